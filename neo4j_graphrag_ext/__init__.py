@@ -1,0 +1,1 @@
+"""Cited answers to whole-corpus questions over an existing Neo4j graph."""
