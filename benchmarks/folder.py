@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ def relationship(number: int, source: Row, target: Row, kind: str, phrase: str) 
 class Graph:
     nodes: list[Row]
     relationships: list[Row]
+    questions: list[Row] = field(default_factory=list)
 
     @classmethod
     def read(cls, folder: Path) -> "Graph":
@@ -38,7 +39,10 @@ class Graph:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, rows in (("nodes", self.nodes), ("relationships", self.relationships)):
+        files = {"nodes": self.nodes, "relationships": self.relationships}
+        if self.questions:
+            files["questions"] = self.questions
+        for name, rows in files.items():
             with (folder / f"{name}.jsonl").open("w", encoding="utf-8") as out:
                 out.writelines(json.dumps(row) + "\n" for row in rows)
 

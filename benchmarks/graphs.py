@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks import sources
 from benchmarks.folder import Graph, Row, relationship
+from benchmarks.planted import plant
 
 LINK = ("SEE_ALSO", "is related to")
 
@@ -17,7 +18,7 @@ def graph_folder(name: str, data: Path) -> Path:
     if name not in NAMES:
         if not (Path(name) / "nodes.jsonl").exists():
             raise SystemExit(f"{name} is neither a graph folder nor one of: {', '.join(NAMES)}")
-        return Path(name)
+        return Path(name).resolve()
     if not (data / name).exists():
         if name in SOURCES:
             graph = SOURCES[name]()
@@ -120,6 +121,7 @@ SOURCES = {"wordnet": sources.wordnet, "debian": sources.debian}
 FROM_WORDNET: dict[str, Callable[[Graph], Graph]] = {
     "wordnet-2k": lambda wordnet: around_music(wordnet, 2_000),
     "wordnet-20k": lambda wordnet: around_music(wordnet, 20_000),
+    "planted": lambda wordnet: plant(around_music(wordnet, 20_000)),
     "million": million,
     "star": star,
     "dense": dense,
