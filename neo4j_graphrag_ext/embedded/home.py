@@ -66,6 +66,8 @@ def write_settings(home: Path, *, port: int, database: str, heap_megabytes: int)
         "server.memory.pagecache.size": f"{heap_megabytes // 2}m",
         "db.tx_log.preallocate": "false",
         "db.tx_log.rotation.retention_policy": "keep_none",
+        # Otherwise a clean shutdown idles for 10 s.
+        "internal.dbms.bolt.netty_server_shutdown_quiet_period": "0",
     }
     lines = "".join(f"{name}={value}\n" for name, value in settings.items())
     _write(home / "conf" / "neo4j.conf", lines)

@@ -63,7 +63,7 @@ def watch(owner: int, log: Path, scratch: str, command: list[str]) -> None:
             java.wait(SHUTDOWN_SECONDS)
     java.kill()
     java.wait()
-    if discard:
+    if discard or (scratch and owner_is_gone()):  # It may have died during a restart.
         shutil.rmtree(scratch, ignore_errors=True)
 
 
