@@ -1,0 +1,1 @@
+"""From linked items to groups of a bounded size."""

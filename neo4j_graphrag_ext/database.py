@@ -1,0 +1,149 @@
+"""The seam to Neo4j: every statement runs here, and every driver error is put into words here."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import neo4j
+from neo4j import exceptions
+from pydantic import SecretStr
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+
+from neo4j_graphrag_ext.errors import DatabaseError, SettingsError
+
+Row = dict[str, Any]
+
+
+def quote(name: str) -> str:
+    """A label, type or property name as a Cypher identifier."""
+    # Cypher 5 resolves unicode escapes before it parses, so a backslash could hide a backtick.
+    return "`" + name.replace("\\u", "\\u005Cu").replace("`", "``") + "`"
+
+
+def _is_passing(error: BaseException) -> bool:
+    if isinstance(error, exceptions.Neo4jError):
+        code = error.code or ""
+        # EntityNotFound: something was deleted between being matched and being read.
+        return "EntityNotFound" in code or (error.is_retryable() and "Memory" not in code)
+    return isinstance(error, exceptions.ServiceUnavailable | exceptions.SessionExpired)
+
+
+class Database:
+    """One database of one server. `prefix` names its settings in messages."""
+
+    def __init__(self, driver: neo4j.Driver, name: str | None, prefix: str = "NEO4J_") -> None:
+        if not isinstance(driver, neo4j.Driver):
+            raise SettingsError(
+                "The driver must come from neo4j.GraphDatabase.driver. From async code, "
+                "keep that driver and call us through asyncio.to_thread."
+            )
+        self.driver = driver
+        self.name = name
+        self._prefix = prefix
+
+    @classmethod
+    def connect(
+        cls,
+        uri: str,
+        username: str,
+        password: SecretStr | None,
+        name: str | None,
+        prefix: str = "NEO4J_",
+    ) -> "Database":
+        try:
+            if urlsplit(uri).username:
+                raise SettingsError(
+                    f"{prefix}URI must not hold a user or password. "
+                    f"Set {prefix}USERNAME and {prefix}PASSWORD."
+                )
+            driver = neo4j.GraphDatabase.driver(
+                uri,
+                auth=(username, password.get_secret_value()) if password else None,
+                connection_timeout=3,
+                connection_acquisition_timeout=10,
+                max_connection_pool_size=-1,
+                max_transaction_retry_time=2,
+            )
+        except (exceptions.ConfigurationError, ValueError):
+            raise SettingsError(
+                f"{prefix}URI is not a Neo4j address. Write it like bolt://localhost:7687 "
+                "or neo4j+s://HOST."
+            ) from None
+        return cls(driver, name, prefix)
+
+    def read(self, query: str, /, **parameters: Any) -> list[Row]:
+        """Run a statement in a session in which the server refuses to write."""
+        with self.explaining_errors():
+            return self._run(neo4j.READ_ACCESS, query, parameters)
+
+    def write(self, query: str, /, **parameters: Any) -> list[Row]:
+        """Run a statement that is safe to repeat, as a transaction of its own.
+
+        The server commits it unaided, so a client that stalls holds no locks.
+        """
+        with self.explaining_errors():
+            return self._run(neo4j.WRITE_ACCESS, query, parameters)
+
+    def stream(self, query: str, /, **parameters: Any) -> Iterator[Row]:
+        """Like `read`, for a result that is too large to hold."""
+        with self.explaining_errors(), self._session(neo4j.READ_ACCESS) as session:
+            yield from map(dict, session.run(query, parameters))
+
+    @retry(
+        retry=retry_if_exception(_is_passing),
+        stop=stop_after_attempt(4) | (lambda attempt: attempt.seconds_since_start > 2),
+        wait=wait_exponential(0.05, exp_base=3),
+        reraise=True,
+    )
+    def _run(self, mode: str, query: str, parameters: dict[str, Any]) -> list[Row]:
+        with self._session(mode) as session:
+            return [dict(record) for record in session.run(query, parameters)]
+
+    def _session(self, mode: str) -> neo4j.Session:
+        return self.driver.session(
+            database=self.name,
+            default_access_mode=mode,
+            bookmark_manager=self.driver.execute_query_bookmark_manager,
+            notifications_min_severity="OFF",
+        )
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.Neo4jError as error:
+            raise self._explain(error) from error
+        except (exceptions.DriverError, OSError) as error:
+            raise DatabaseError(
+                f"Cannot reach Neo4j. Check that it is running, and check {self._prefix}URI.",
+                str(error).splitlines()[0] if str(error) else "",
+            ) from error
+
+    def _explain(self, error: exceptions.Neo4jError) -> Exception:
+        code, detail, prefix = error.code or "", error.message or "", self._prefix
+        if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
+            return DatabaseError(
+                f"Neo4j refused the login. Check {prefix}USERNAME and {prefix}PASSWORD."
+            )
+        if "DatabaseNotFound" in code:
+            return DatabaseError(f"Neo4j has no database {self.name!r}. Check {prefix}DATABASE.")
+        if "AccessMode" in code:
+            return SettingsError("The Cypher in a mapping may only read. Remove its writes.", detail)
+        if "Forbidden" in code or "ReadOnly" in code:
+            return DatabaseError(
+                "Neo4j refused access. `refresh` and `drop` need a user who may write and "
+                "manage indexes, on a database that is not read-only.",
+                detail,
+            )
+        if "Memory" in code or "OutOfMemory" in detail:
+            return DatabaseError(
+                "Neo4j ran out of memory. Raise server.memory.heap.max_size and run again.", detail
+            )
+        if "SyntaxError" in code or "TypeError" in code:
+            return SettingsError(
+                "Neo4j rejected a statement. Check each `where` and `query` in the mapping, and "
+                "that the server is 5.26 or newer.",
+                detail,
+            )
+        return DatabaseError(f"Neo4j failed ({code}). Check its log, then run again.", detail)

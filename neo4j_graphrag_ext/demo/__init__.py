@@ -1,0 +1,1 @@
+"""A first run that needs no server and no key."""

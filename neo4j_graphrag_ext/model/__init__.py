@@ -1,0 +1,1 @@
+"""Everything between our prompts and the model server."""

@@ -1,0 +1,74 @@
+"""Which server and models the settings name. Needs no network and no SDK."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.settings import Settings
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+DEFAULT_MODEL = "gpt-5.4-mini"
+DEFAULT_EMBEDDING_MODEL = "text-embedding-3-small"
+NO_EMBEDDINGS = "none"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    settings: Settings
+    client: "OpenAI | None" = None
+
+    @property
+    def host(self) -> str:
+        url = str(self.client.base_url) if self.client else self.settings.openai_base_url
+        if not url:
+            return "api.openai.com"
+        try:
+            parts = urlsplit(url)
+            if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+                return parts.hostname
+        except ValueError:
+            pass
+        raise SettingsError(
+            "OPENAI_BASE_URL is not a web address. Write it like http://localhost:11434/v1."
+        )
+
+    @property
+    def is_openai(self) -> bool:
+        return self.host == "api.openai.com" or self.host.endswith(".api.openai.com")
+
+    @property
+    def is_configured(self) -> bool:
+        return bool(self.client or self.settings.openai_api_key or self.settings.openai_base_url)
+
+    @property
+    def report_model(self) -> str:
+        return self._named(self.settings.model)
+
+    @property
+    def question_model(self) -> str:
+        return self._named(self.settings.question_model or self.settings.model)
+
+    def embedding_model(self, chosen: str) -> str:
+        """The model for an index that stores `chosen`, or "" for none."""
+        if chosen.lower() == NO_EMBEDDINGS or self.settings.extractive:
+            return ""
+        return chosen or (DEFAULT_EMBEDDING_MODEL if self.is_openai else "")
+
+    def require(self, model: str) -> None:
+        """Fail before any work if a call to this model could not even be sent."""
+        key = self.settings.openai_api_key
+        if self.is_openai and not (self.client or key):
+            raise SettingsError(
+                f"No key for {model}. Set OPENAI_API_KEY, or OPENAI_BASE_URL and "
+                "GRAPHRAG_EXT_MODEL for another server, or pass --extractive to use no model."
+            )
+        if key and not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+            raise SettingsError("OPENAI_API_KEY holds characters that no key has. Paste it again.")
+
+    def _named(self, model: str | None) -> str:
+        if model or self.is_openai:
+            return model or DEFAULT_MODEL
+        raise SettingsError("With a server other than OpenAI, name its model in GRAPHRAG_EXT_MODEL.")

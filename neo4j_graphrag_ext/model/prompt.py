@@ -1,0 +1,129 @@
+"""Prompts: fixed instructions first, then one record to a line under a short id."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, Generic, Literal, TypeVar
+
+from neo4j_graphrag_ext.text import one_line
+from neo4j_graphrag_ext.tokens import TokenCounter
+
+PROMPT_VERSION = 1
+Task = Literal["report", "map", "reduce"]
+Source = TypeVar("Source")
+
+_CHAT_FRAMING_TOKENS = 24
+_SHORT_ID = re.compile(r"\[(\s*[a-z]\d+(?:\s*[,;]\s*[a-z]\d+)*\s*)\]", re.IGNORECASE)
+# Local servers read these as the end of a turn wherever they stand.
+_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>)|\[(?=/?INST\])")
+
+
+def _object(**properties: Any) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+_TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
+_EVIDENCE = {"type": "array", "items": _TEXT}
+_SCHEMAS: dict[Task, dict[str, Any]] = {
+    "report": {
+        "name": "report",
+        "strict": True,
+        "schema": _object(
+            title=_TEXT,
+            summary=_TEXT,
+            rating=_NUMBER,
+            rating_reason=_TEXT,
+            findings={"type": "array", "items": _object(text=_TEXT, evidence=_EVIDENCE)},
+        ),
+    },
+    "map": {
+        "name": "points",
+        "strict": True,
+        "schema": _object(
+            points={
+                "type": "array",
+                "items": _object(text=_TEXT, score=_NUMBER, evidence=_EVIDENCE),
+            }
+        ),
+    },
+}
+
+
+def inert(text: str) -> str:
+    """One line of text in which nothing can pass for an id or a turn of the chat."""
+    if "[" in text or "<" in text:
+        return _CONTROL_TOKEN.sub("‹", _SHORT_ID.sub(r"(\1)", text))
+    return text
+
+
+@dataclass(frozen=True, slots=True)
+class Line(Generic[Source]):
+    """A record if it has a letter, which starts its short id; otherwise a heading of ours."""
+
+    text: str
+    letter: str = ""
+    source: Source | None = None
+
+
+@dataclass(frozen=True)
+class Prompt(Generic[Source]):
+    task: Task
+    system: str
+    user: str
+    schema: dict[str, Any] | None
+    lines: dict[str, Line[Source]]
+    """The records, by short id."""
+    message_tokens: int
+    tokens: int
+    """With the schema and the chat's framing."""
+
+    def sources(self, short_ids: Iterable[str]) -> tuple[list[Source], int]:
+        """What some ids stand for, and how many of them this prompt does not hold."""
+        wanted = dict.fromkeys(short_ids)
+        known = [line.source for id in wanted if (line := self.lines.get(id))]
+        return [source for source in known if source is not None], len(wanted) - len(known)
+
+
+class Template:
+    def __init__(
+        self, task: Task, counter: TokenCounter, language: str = "", instructions: str = ""
+    ) -> None:
+        self._task = task
+        self.counter = counter
+        followed = "data" if task == "report" else "question"
+        parts = [
+            files(__package__).joinpath(f"prompts/{task}.txt").read_text("utf-8").strip(),
+            f"Write in {one_line(language) or f'the language of the {followed}'}.",
+            instructions.strip() and f"The owner of the graph adds: {inert(one_line(instructions))}",
+        ]
+        self._system = "\n\n".join(filter(None, parts))
+        self._schema = _SCHEMAS.get(task)
+        self._system_tokens = counter.count(self._system)
+        schema = json.dumps(self._schema, separators=(",", ":")) if self._schema else ""
+        self._extra_tokens = counter.count(schema) + _CHAT_FRAMING_TOKENS
+        self.overhead = self._system_tokens + self._extra_tokens
+
+    def render(self, lines: Iterable[Line[Source]]) -> Prompt[Source]:
+        numbers: Counter[str] = Counter()
+        records: dict[str, Line[Source]] = {}
+        rendered = []
+        for line in lines:
+            if line.letter:
+                numbers[line.letter] += 1
+                records[short_id := f"{line.letter}{numbers[line.letter]}"] = line
+                rendered.append(f"[{short_id}] {inert(line.text)}")
+            else:
+                rendered.append(inert(line.text))
+        user = "\n".join(rendered)
+        tokens = self._system_tokens + self.counter.count(user)
+        return Prompt(
+            self._task, self._system, user, self._schema, records, tokens, tokens + self._extra_tokens
+        )

@@ -1,0 +1,106 @@
+"""Counting calls and tokens, and holding them under a cap."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from neo4j_graphrag_ext.errors import SpendingError
+from neo4j_graphrag_ext.results.usage import Stage, StageUsage, Usage
+from neo4j_graphrag_ext.settings import Settings
+
+TYPICAL_REPLY_TOKENS = 700
+
+
+class Allowance:
+    """What one cap leaves. Calls in flight hold their worst case, so they cannot overrun it."""
+
+    def __init__(self, setting: str, cap: int, spent_elsewhere: int) -> None:
+        self.setting = setting
+        self.cap = cap
+        self.spent_elsewhere = spent_elsewhere
+        self._spent = 0
+        self._held = 0
+        self._changed = threading.Condition()
+
+    @property
+    def left(self) -> int:
+        return max(0, self.cap - self.spent_elsewhere - self._spent)
+
+    def spend(self, tokens: int) -> None:
+        with self._changed:
+            self._spent += tokens
+
+    @contextmanager
+    def holding(self, likely: int, most: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._held or self._held + most <= self.left)
+            if likely > self.left:
+                raise SpendingError(
+                    f"Stopped at the spending cap of {self.cap:,} tokens in 24 hours. What was "
+                    f"paid for is saved: refresh again later, or raise `{self.setting}`."
+                )
+            self._held += most
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._held -= most
+                self._changed.notify_all()
+
+
+class Meter:
+    """The usage of one run or one question, by stage."""
+
+    def __init__(self, settings: Settings, allowances: dict[Stage, Allowance] | None = None) -> None:
+        self._settings = settings
+        self._allowances = allowances or {}
+        self._stages: dict[Stage, StageUsage] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def permit(self, stage: Stage, prompt_tokens: int, output_limit: int = 0) -> Iterator[None]:
+        if allowance := self._allowances.get(stage):
+            likely = prompt_tokens + min(output_limit, TYPICAL_REPLY_TOKENS)
+            with allowance.holding(likely, prompt_tokens + output_limit):
+                yield
+        else:
+            yield
+
+    def add(self, stage: Stage, prompt_tokens: int, output_tokens: int = 0, calls: int = 1) -> None:
+        if not calls:
+            return
+        with self._lock:
+            before = self._stages.get(stage, StageUsage())
+            self._stages[stage] = StageUsage(
+                calls=before.calls + calls,
+                prompt_tokens=before.prompt_tokens + prompt_tokens,
+                output_tokens=before.output_tokens + output_tokens,
+            )
+        if allowance := self._allowances.get(stage):
+            allowance.spend(prompt_tokens + output_tokens)
+
+    @property
+    def usage(self) -> Usage:
+        with self._lock:
+            stages = dict(self._stages)
+        costs = [self._cost(stage, used) for stage, used in stages.items()]
+        priced = [cost for cost in costs if cost is not None]
+        return Usage(
+            stages=stages,
+            cost=round(sum(priced), 6) if priced else None,
+            unpriced=[s for s, cost in zip(stages, costs, strict=True) if priced and cost is None],
+        )
+
+    def _cost(self, stage: Stage, used: StageUsage) -> float | None:
+        settings = self._settings
+        prices = settings.input_price, settings.output_price
+        if stage == "embedding":
+            prices = settings.embedding_price, 0
+        elif stage != "report" and (
+            settings.question_input_price is not None
+            or settings.question_model not in (None, settings.model)
+        ):
+            prices = settings.question_input_price, settings.question_output_price
+        if prices[0] is None or prices[1] is None:
+            return None
+        return (used.prompt_tokens * prices[0] + used.output_tokens * prices[1]) / 1e6

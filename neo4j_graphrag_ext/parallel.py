@@ -1,0 +1,104 @@
+"""Running work on threads, so that one failure or an interrupt stops it without losing any."""
+
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
+from types import TracebackType
+from typing import Generic, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_GRACE_SECONDS = 8  # container runtimes allow ten between SIGTERM and SIGKILL
+
+
+class Stopped(Exception):
+    """Work was given up because other work failed or the process was interrupted."""
+
+
+class Stop(threading.Event):
+    """Shared by all work that should end together. Keeps the first cause."""
+
+    cause: BaseException | None = None
+
+    def because(self, cause: BaseException) -> None:
+        if self.cause is None and not isinstance(cause, Stopped):
+            self.cause = cause
+        self.set()
+
+    def check(self) -> None:
+        if self.is_set():
+            raise Stopped
+
+
+class Workers(Generic[Result]):
+    """On leaving, waits for running jobs, since they may be holding a paid reply."""
+
+    def __init__(self, threads: int, stop: Stop) -> None:
+        self._threads = threads
+        self._stop = stop
+        self._executor = ThreadPoolExecutor(threads, thread_name_prefix="graphrag-ext")
+        self._pending: set[Future[Result]] = set()
+
+    def __len__(self) -> int:
+        return len(self._pending)
+
+    @property
+    def is_full(self) -> bool:
+        # A few jobs wait ready, so that no thread idles while the next is prepared.
+        return len(self._pending) >= 2 * self._threads
+
+    def start(self, job: Callable[[], Result]) -> None:
+        self._pending.add(self._executor.submit(self._guarded, job))
+
+    def finished(self) -> list[Result]:
+        """Wait for at least one job."""
+        done, self._pending = wait(self._pending, return_when=FIRST_COMPLETED)
+        return [future.result() for future in done]
+
+    def _guarded(self, job: Callable[[], Result]) -> Result:
+        self._stop.check()
+        try:
+            return job()
+        except BaseException as error:
+            self._stop.because(error)
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if error:
+            self._stop.because(error)
+        interrupted = error is not None and not isinstance(error, Exception)
+        try:
+            wait(self._pending, timeout=_GRACE_SECONDS if interrupted else None)
+        finally:
+            self._executor.shutdown(wait=False, cancel_futures=True)
+        if isinstance(error, Stopped) and isinstance(self._stop.cause, Exception):
+            raise self._stop.cause from self._stop.cause.__cause__
+
+
+def each(
+    job: Callable[[Item], Result], items: Iterable[Item], threads: int, stop: Stop
+) -> list[Result]:
+    """Map over threads. Items are drawn as threads come free; results keep their order."""
+    results: dict[int, Result] = {}
+
+    def run(number: int, item: Item) -> None:
+        results[number] = job(item)
+
+    with Workers[None](threads, stop) as workers:
+        for number, item in enumerate(items):
+            workers.start(partial(run, number, item))
+            if workers.is_full:
+                workers.finished()
+        while workers:
+            workers.finished()
+    return [results[number] for number in range(len(results))]

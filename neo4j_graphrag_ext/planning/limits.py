@@ -1,0 +1,21 @@
+"""How large a community may be, given the room in a prompt."""
+
+from dataclasses import dataclass
+
+TYPICAL_REPORT_TOKENS = 600
+
+
+@dataclass(frozen=True)
+class Limits:
+    leaf: int
+    """Tokens of records in a new leaf. The gap to `leaf_most` is room to grow."""
+    leaf_most: int
+    children: int
+    children_most: int
+
+    @classmethod
+    def within(cls, room: int, leaf_tokens: int | None = None) -> "Limits":
+        leaf = min(leaf_tokens or room * 4 // 5, room)
+        reports = room // TYPICAL_REPORT_TOKENS
+        children = min(max(reports * 5 // 6, 3), 10)
+        return cls(leaf, min(leaf * 5 // 4, room), children, min(max(reports, children), 12))

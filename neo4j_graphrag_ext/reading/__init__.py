@@ -1,0 +1,1 @@
+"""From the user's graph, whatever its shape, to records."""

@@ -1,0 +1,61 @@
+"""Which nodes belong to which index."""
+
+import logging
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from neo4j_graphrag_ext.database import Database
+from neo4j_graphrag_ext.reading import statements
+from neo4j_graphrag_ext.reading.mapping import ANY_LABEL, Mapping
+from neo4j_graphrag_ext.reading.values import as_text
+from neo4j_graphrag_ext.text import counted
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Scope:
+    tenant: str | None
+    element_ids: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By position in the mapping's entities."""
+
+
+def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]:
+    """One scan finds every tenant's nodes. Without tenants, the one scope is under None."""
+    scopes: dict[str | None, Scope] = {} if mapping.has_tenants else {None: Scope(None)}
+    homeless = 0
+    for position, part in enumerate(mapping.entities):
+        if part.query:
+            continue
+        pages = database.read(statements.entity_ids(mapping, part))
+        rows = [row for page in pages for row in page["page"]]
+        if not mapping.has_tenants:
+            scopes[None].element_ids[position] = rows
+            continue
+        for (element_id, _), tenants in zip(rows, _tenants(mapping, rows), strict=True):
+            homeless += not tenants
+            for tenant in tenants:
+                if tenant not in scopes:
+                    scopes[tenant] = Scope(tenant)
+                scopes[tenant].element_ids[position].append(element_id)
+    if homeless:
+        logger.warning("In no index, for lack of a tenant: %s.", counted(homeless, "node"))
+    return scopes
+
+
+def _tenants(mapping: Mapping, rows: list[list[Any]]) -> list[list[str]]:
+    if mapping.tenant_property:
+        return [[] if value is None else [value] for _, value in rows]
+    if ANY_LABEL not in mapping.tenant_labels:
+        wanted = set(mapping.tenant_labels)
+        return [list(wanted.intersection(labels)) for _, (labels, _) in rows]
+    # Some writers add an entity's types as labels, beside its workspace.
+    types = {as_text(type).casefold() for _, (_, type) in rows}
+    mapped = {part.label for part in mapping.entities}
+    uses = Counter(label for _, (labels, _) in rows for label in labels)
+    ranked = [
+        sorted(set(labels) - mapped, key=lambda name: (name.casefold() in types, -uses[name], name))
+        for _, (labels, _) in rows
+    ]
+    return [labels[:1] for labels in ranked]

@@ -1,0 +1,101 @@
+"""Catching a mapping's misspelt names before they silently read nothing."""
+
+from collections.abc import Iterable, Iterator
+
+from neo4j_graphrag_ext.database import Database, quote
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.names import SCHEMA_NAMES
+from neo4j_graphrag_ext.reading.mapping import (
+    ANY_LABEL,
+    ClaimMapping,
+    EntityMapping,
+    Mapping,
+    RelationshipMapping,
+)
+from neo4j_graphrag_ext.text import did_you_mean
+
+
+def labels_in(database: Database) -> list[str]:
+    rows = database.read("CALL db.labels() YIELD label RETURN label")
+    return sorted(row["label"] for row in rows if row["label"] not in SCHEMA_NAMES)
+
+
+def types_in(database: Database) -> list[str]:
+    rows = database.read("CALL db.relationshipTypes() YIELD relationshipType AS type RETURN type")
+    return sorted(row["type"] for row in rows if row["type"] not in SCHEMA_NAMES)
+
+
+def validate(database: Database, mapping: Mapping) -> None:
+    if problems := list(_problems(database, mapping)):
+        raise SettingsError("\n".join(problems))
+
+
+def validate_tenants(database: Database, mapping: Mapping) -> None:
+    if problems := list(_tenant_problems(database, mapping)):
+        raise SettingsError("\n".join(problems))
+
+
+def _problems(database: Database, mapping: Mapping) -> Iterator[str]:
+    labels, types = labels_in(database), types_in(database)
+    nodes: list[tuple[str, list[str]]] = [
+        (part.label, [part.key, part.name, *_read_by(part)])
+        for part in mapping.entities
+        if part.label
+    ]
+    links = [(part.types, [part.weight, *_read_by(part)]) for part in mapping.relationships]
+    if claims := mapping.claims:
+        nodes.append((claims.label, [claims.key, claims.subject, claims.object, *_read_by(claims)]))
+    if sources := mapping.sources:
+        nodes.append((sources.label, [sources.key, sources.text, *sources.document]))
+        links += [(sources.links, []), (sources.document_links, [])]
+    for label, properties in nodes:
+        if label == ANY_LABEL:
+            yield from _missing(database, "(x)", "node", properties)
+        elif label in labels:
+            yield from _missing(database, f"(x:{quote(label)})", f"{label!r} node", properties)
+        else:
+            yield f"The mapping names the label {label!r}, which none of your nodes has. " + (
+                did_you_mean(label, labels)
+            )
+    for names, properties in links:
+        unknown = [name for name in names if name not in types]
+        for name in unknown:
+            yield f"The mapping names the type {name!r}, which no relationship has. " + (
+                did_you_mean(name, types)
+            )
+        if types and not unknown:
+            pattern = f"()-[x{':' if names else ''}{'|'.join(map(quote, names))}]->()"
+            yield from _missing(database, pattern, "mapped relationship", properties)
+    if sources and sources.document_links and set(sources.document_links) <= set(types):
+        pattern = f"()-[:{'|'.join(map(quote, sources.document_links))}]->(x)"
+        yield from _missing(database, pattern, "document", [sources.document_name])
+
+
+def _tenant_problems(database: Database, mapping: Mapping) -> Iterator[str]:
+    labels = labels_in(database)
+    for label in set(mapping.tenant_labels) - {ANY_LABEL, *labels}:
+        yield f"No node has the tenant label {label!r}. {did_you_mean(label, labels)}"
+    mapped = [quote(part.label) for part in mapping.entities if part.label in labels]
+    if mapped:
+        pattern = f"(x:{'|'.join(mapped)})"
+        yield from _missing(database, pattern, "entity", [mapping.tenant_property])
+
+
+def _read_by(part: EntityMapping | RelationshipMapping | ClaimMapping) -> list[str]:
+    return [part.type, *part.description, *part.properties, part.chunks, part.documents]
+
+
+def has_property(database: Database, pattern: str, name: str) -> bool:
+    """Whether any `x` that matches the pattern has it."""
+    return bool(database.read(f"MATCH {pattern} WHERE x.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"))
+
+
+def _missing(database: Database, pattern: str, what: str, names: Iterable[str]) -> Iterator[str]:
+    for name in filter(None, dict.fromkeys(names)):
+        if not has_property(database, pattern, name):
+            rows = database.read(
+                f"MATCH {pattern} WITH x LIMIT 5000 UNWIND keys(x) AS name RETURN DISTINCT name"
+            )
+            yield f"The mapping names the property {name!r}, which no {what} has. " + (
+                did_you_mean(name, [row["name"] for row in rows])
+            )

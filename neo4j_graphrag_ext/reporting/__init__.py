@@ -1,0 +1,1 @@
+"""From a planned tree to a report on each community, bottom-up."""

@@ -1,0 +1,154 @@
+"""Refreshes, and the state that they leave an index in."""
+
+from datetime import datetime
+from typing import Literal
+
+from neo4j_graphrag_ext.errors import ExitStatus
+from neo4j_graphrag_ext.results.base import Result, duration
+from neo4j_graphrag_ext.results.usage import Usage
+from neo4j_graphrag_ext.text import counted
+
+Outcome = Literal[
+    "published", "unchanged", "dry run", "withheld", "dropped", "running", "failed", "stopped", "killed"
+]  # fmt: skip
+REBUILD_AT_DRIFT = 0.15
+
+
+class Counts(Result):
+    entities: int = 0
+    relationships: int = 0
+    claims: int = 0
+
+    def __str__(self) -> str:
+        parts = [
+            (self.entities, "entity", "entities"),
+            (self.relationships, "relationship", ""),
+            (self.claims, "claim", ""),
+        ]
+        return ", ".join(counted(*part) for part in parts if part[0])
+
+
+class Changes(Result):
+    added: Counts = Counts()
+    edited: Counts = Counts()
+    removed: Counts = Counts()
+
+    def __str__(self) -> str:
+        return "; ".join(f"{verb} {counts}" for verb, counts in self if str(counts))
+
+
+class Run(Result):
+    """One refresh of one index."""
+
+    index: str
+    outcome: Outcome
+    started_at: datetime
+    seconds: float = 0
+    version: int = 0
+    changes: Changes = Changes()
+    reports_written: int = 0
+    reports_reused: int = 0
+    stand_ins: int = 0
+    usage: Usage = Usage()
+    error: str = ""
+
+    def __str__(self) -> str:
+        written = "to write" if self.outcome == "dry run" else "written"
+        parts = [
+            str(self.changes),
+            (self.reports_written or self.reports_reused)
+            and f"{counted(self.reports_written, 'report')} {written}, {self.reports_reused:,} reused",
+            self.stand_ins and f"{counted(self.stand_ins, 'stand-in')} for what the model failed",
+            str(self.usage),
+            self.error,
+        ]
+        return f"{self.outcome}: " + "; ".join(str(part) for part in parts if part)
+
+
+class RefreshResult(Result):
+    shape: str
+    dry_run: bool
+    runs: list[Run]
+    """One for each tenant, or just one."""
+    usage: Usage
+    over_cap: bool = False
+    """Whether a dry run's estimate is above what the spending caps leave."""
+    exit_status: ExitStatus = ExitStatus.OK
+
+    def __str__(self) -> str:
+        lines = [f"{run.index} {run}" for run in self.runs]
+        lines += [f"In all: {self.usage}"] if len(self.runs) > 1 else []
+        lines += ["That is more than the spending cap leaves today."] if self.over_cap else []
+        return "\n".join(lines)
+
+
+class IndexStatus(Result):
+    index: str
+    state: Literal["ready", "unpublished", "withheld"]
+    shape: str
+    tenant: str | None
+    format: int
+    version: int
+    published_at: datetime | None
+    refreshed_at: datetime | None
+    """When a refresh last found it to match the graph."""
+    age_seconds: int | None
+    counts: Counts
+    reports: int
+    levels: int
+    extracts: int
+    stand_ins: int
+    records_left_out: int
+    inside_share: float
+    """The share of relationships with both ends in one leaf."""
+    drift: float
+    """How much worse than when last clustered: more reports per token, or a lower inside share."""
+    rebuild_advised: bool
+    language: str
+    member_links: bool
+    embedding_model: str
+    lease_holder: str | None
+    runs: list[Run]
+    stale: bool | None = None
+    """Whether it differs from the graph. Only known after a check."""
+
+    def __str__(self) -> str:
+        lines = [f"{self.index}: {self.state}, shape {self.shape}"]
+        if self.age_seconds is not None:
+            lines += [
+                f"Version {self.version}, refreshed {duration(self.age_seconds)} ago",
+                f"{self.counts}",
+                f"{counted(self.reports, 'report')} on {counted(self.levels, 'level')}, "
+                f"{counted(self.records_left_out, 'record')} left out or shortened",
+                f"{self.inside_share:.0%} of relationships inside one leaf, drift {self.drift:.0%}"
+                + (": `refresh --rebuild` is worth it" if self.rebuild_advised else ""),
+                f"Search: text{self.embedding_model and f' and vectors ({self.embedding_model})'}",
+            ]
+        notes = [
+            self.extracts and f"{counted(self.extracts, 'report')} made as extracts, with no model",
+            self.stand_ins
+            and f"{counted(self.stand_ins, 'stand-in extract')} where the model failed; "
+            "`refresh --retry-failed` tries again now",
+            self.state == "withheld"
+            and "Over half of its entities have gone. Restore them, or `refresh --accept-deletions`",
+            self.lease_holder and f"Being refreshed by {self.lease_holder}",
+            self.stale is not None and ("STALE: run `refresh`" if self.stale else "Up to date"),
+        ]
+        lines += [str(note) for note in notes if note]
+        lines += [f"{run.started_at:%Y-%m-%d %H:%M:%S %Z} {run}" for run in self.runs]
+        return "\n  ".join(lines)
+
+
+class Status(Result):
+    indexes: list[IndexStatus]
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        """Non-zero only after a check."""
+        checked = [index for index in self.indexes if index.stale is not None]
+        if any(index.state == "withheld" for index in checked):
+            return ExitStatus.WITHHELD
+        return ExitStatus.STALE if any(index.stale for index in checked) else ExitStatus.OK
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.indexes))

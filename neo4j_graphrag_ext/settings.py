@@ -1,0 +1,224 @@
+"""Settings, from arguments, then the environment, then `.env`, then `graphrag-ext.toml`."""
+
+import io
+import os
+import tomllib
+from collections.abc import Mapping as AnyMapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from dotenv.parser import parse_stream
+from dotenv.main import resolve_variables
+from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.reading.mapping import Mapping, Names
+from neo4j_graphrag_ext.text import nearest, read_text
+
+CONFIG_FILE = "graphrag-ext.toml"
+_PREFIX = "GRAPHRAG_EXT_"
+_OTHER_SPELLINGS = {"NEO4J_URL": "neo4j_uri", "NEO4J_USER": "neo4j_username"}
+
+Price = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
+Limit = Annotated[int | None, Field(gt=0)]
+
+
+class Settings(BaseSettings):
+    """Pass `config=` to name another settings file."""
+
+    model_config = SettingsConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True
+    )
+
+    neo4j_uri: str = Field("bolt://localhost:7687", description="The server that has the graph.")
+    neo4j_username: str = Field("neo4j", description="Its user.")
+    neo4j_password: SecretStr | None = Field(None, description="That user's password.")
+    neo4j_database: str | None = Field(None, description="Unset, the user's home database.")
+    gds_uri: str | None = Field(
+        None, description="Another server to cluster on, or `embedded`. It gets only numbers."
+    )
+    gds_username: str = Field("neo4j", description="The user of that server.")
+    gds_password: SecretStr | None = Field(None, description="That user's password.")
+    gds_database: str | None = Field(None, description="A database of that server.")
+    embedded_heap: str = Field(
+        "2g", pattern=r"^\d+[mMgG]$", description="The Java heap of the embedded server."
+    )
+
+    index: str | None = Field(
+        None, min_length=1, description="The index to use. Unset, `default` or the only one."
+    )
+    shape: str | None = Field(None, description="A known shape, in place of detection. Stored.")
+    mapping: Mapping | None = Field(None, description="Your own mapping. Stored.")
+    tenant_property: str | None = Field(
+        None, description="One index for each value of this entity property. Stored."
+    )
+    tenant_labels: Names | None = Field(
+        None, description="One index for each of these entity labels. Stored."
+    )
+    excerpts: bool | None = Field(
+        None, description="Quote source chunks for entities with no description. Stored."
+    )
+    member_links: bool | None = Field(
+        None, description="Link each leaf to its entities. Off at first. Stored."
+    )
+    language: str | None = Field(
+        None, max_length=60, description="The language of reports and answers. Stored."
+    )
+    instructions: str | None = Field(
+        None, max_length=4000, description="Your domain and audience, for the model. Stored."
+    )
+
+    openai_api_key: SecretStr | None = Field(None, description="The model server's key.")
+    openai_base_url: str | None = Field(None, description="A server other than OpenAI.")
+    model: str | None = Field(
+        None, description="Writes reports. On OpenAI it is `gpt-5.4-mini` unless set."
+    )
+    question_model: str | None = Field(None, description="Answers questions. Unset, `model`.")
+    embedding_model: str | None = Field(
+        None,
+        description="Adds vector search; `none` turns it off. On OpenAI it is "
+        "`text-embedding-3-small` unless set. Stored.",
+    )
+    extractive: bool = Field(False, description="Use labelled extracts and no model.")
+    temperature: float | None = Field(None, ge=0, le=2, description="Sent only when set.")
+    reasoning_effort: str | None = Field(None, description="Sent only when set.")
+    max_output_tokens: Limit = Field(
+        None, description="The limit on a reply. Unset, 4,000, doubled after a cut-off reply."
+    )
+    output_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = Field(
+        None, description="The request field for that limit. Unset, whichever the server takes."
+    )
+    embedding_batch: int = Field(128, gt=0, le=2048, description="Passages per embedding call.")
+    encoding: str = Field("o200k_base", description="A tiktoken encoding, or `estimate`.")
+
+    prompt_tokens: int = Field(8000, ge=1000, description="The limit on one prompt, all included.")
+    leaf_tokens: Limit = Field(
+        None, description="The size of a new leaf's records. Unset, 4/5 of the prompt's room."
+    )
+    budget: int = Field(24000, gt=0, description="Prompt tokens per question, map and reduce.")
+    concurrency: int = Field(16, gt=0, le=512, description="Model calls in flight, at most.")
+    requests_per_minute: Limit = Field(None, description="Paces calls to this rate.")
+    tokens_per_minute: Limit = Field(None, description="Paces calls to this rate.")
+    timeout: float = Field(180, gt=0, le=86400, description="Seconds to wait for a reply.")
+    retry_seconds: float = Field(
+        120, ge=0, le=86400, description="Give up on a model server that fails for this long."
+    )
+    daily_token_cap: int = Field(
+        5_000_000, ge=0, description="Tokens for all of a database's refreshes in any 24 hours."
+    )
+    daily_embedding_token_cap: int = Field(
+        25_000_000, ge=0, description="The same, for embeddings."
+    )
+    input_price: Price = Field(None, description="Per million prompt tokens.")
+    output_price: Price = Field(None, description="Per million output tokens.")
+    question_input_price: Price = Field(None, description="The same for `question_model`.")
+    question_output_price: Price = Field(None, description="The same for `question_model`.")
+    embedding_price: Price = Field(None, description="Per million embedded tokens.")
+    lease_seconds: float = Field(
+        15, ge=1, le=3600, description="How long a dead refresh blocks the next."
+    )
+
+    def __init__(self, config: str | Path | None = None, **values: Any) -> None:
+        variables = {**_read_dotenv(Path(".env")), **{k: v for k, v in os.environ.items() if v}}
+        named = config or variables.get(_PREFIX + "CONFIG")
+        path = Path(named or CONFIG_FILE)
+        from_file = _read_toml(path) if named or path.is_file() else {}
+        from_variables = _settings_among(variables)
+        try:
+            super().__init__(**{**from_file, **from_variables, **values})
+        except ValidationError as error:
+            origins = {name: f" in {path}" for name in from_file}
+            origins |= {name: f" (from {variable_of(name)})" for name in from_variables}
+            origins |= dict.fromkeys(values, "")
+            raise SettingsError(explain(error, Settings, origins)) from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        *others: PydanticBaseSettingsSource,
+        **named: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The files are read above, where their encoding and their mistakes can be handled.
+        return (init_settings,)
+
+    @model_validator(mode="after")
+    def _has_one_mapping(self) -> Self:
+        if self.shape and self.mapping:
+            raise ValueError("set `shape` or `mapping`, not both")
+        return self
+
+
+def variable_of(setting: str) -> str:
+    return (setting if setting.startswith(("neo4j_", "openai_")) else _PREFIX + setting).upper()
+
+
+def _settings_among(variables: AnyMapping[str, str]) -> dict[str, Any]:
+    known = {variable_of(name): name for name in Settings.model_fields if name != "mapping"}
+    prefixed = {_PREFIX + name.upper(): name for name in known.values()}
+    given = {name.upper(): value for name, value in variables.items()}
+    for variable in given.keys() - prefixed.keys():
+        # Only near misses: platforms add variables of their own under a service's name.
+        if variable.startswith(_PREFIX) and (
+            meant := nearest(variable.removeprefix(_PREFIX), known.values(), cutoff=0.8)
+        ):
+            raise SettingsError(f"{variable} is not a setting. Did you mean {variable_of(meant)}?")
+    found: dict[str, Any] = {
+        name: given[variable] if name.endswith("password") else given[variable].strip()
+        for variable, name in (_OTHER_SPELLINGS | known | prefixed).items()
+        if variable in given
+    }
+    if "tenant_labels" in found:
+        found["tenant_labels"] = [label.strip() for label in found["tenant_labels"].split(",")]
+    return found
+
+
+def _read_dotenv(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    bindings = list(parse_stream(io.StringIO(read_text(path), newline=None)))
+    for binding in bindings:
+        line = binding.original.string.upper()
+        is_ours = any(prefix in line for prefix in (_PREFIX, "NEO4J_", "OPENAI_"))
+        if is_ours and (binding.error or (binding.key and binding.value is None)):
+            raise SettingsError(
+                f"Cannot read line {binding.original.line} of {path}. Write it as NAME=value."
+            )
+    values = resolve_variables(((b.key, b.value) for b in bindings if b.key), override=False)
+    return {name: value for name, value in values.items() if value}
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes around it."
+        ) from None
+
+
+def explain(error: ValidationError, model: type[BaseModel], origins: dict[str, str]) -> str:
+    """Say what is wrong without repeating values, which may be secrets."""
+    lines = []
+    for problem in error.errors():
+        place = problem["loc"]
+        where = "".join(f"[{at + 1}]" if isinstance(at, int) else f".{at}" for at in place)[1:]
+        subject = f"`{where}`{origins.get(str(place[0]), '')}" if place else "Settings"
+        if problem["type"] != "extra_forbidden":
+            lines.append(f"{subject}: {problem['msg'].removeprefix('Value error, ')}.")
+        elif len(place) > 1 and place[-1] in model.model_fields:
+            lines.append(f"{subject} is misplaced. Move it above the first [section].")
+        else:
+            meant = nearest(str(place[-1]), _fields_at(model, place[:-1]))
+            remedy = f"Did you mean `{meant}`?" if meant else "Remove it."
+            lines.append(f"{subject} is not a setting. {remedy}")
+    return "\n".join(lines)
+
+
+def _fields_at(model: Any, place: tuple[int | str, ...]) -> list[str]:
+    for step in place:
+        if isinstance(step, str):
+            model = get_args(model.model_fields[step].annotation)[0]
+    return list(model.model_fields)

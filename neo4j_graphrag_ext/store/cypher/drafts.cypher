@@ -1,0 +1,22 @@
+// name: plan
+MATCH (p:GraphRAGPlan) WHERE p.id STARTS WITH $prefix
+RETURN p.community_id AS community_id, p.parent_id AS parent_id, p.manifest AS manifest,
+       p.tokens AS tokens
+
+// name: save_plan
+$$LOCKED
+CALL () { UNWIND $removed AS id MATCH (p:GraphRAGPlan {id: id}) DETACH DELETE p }
+CALL () { UNWIND $changed AS row MERGE (p:GraphRAGPlan {id: row.id}) SET p = row }
+SET i += $properties
+$$RENEW
+RETURN 1
+
+// name: drafts
+MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix
+RETURN d.report AS report
+
+// name: save_draft
+$$LEASED
+MERGE (d:GraphRAGDraft {id: $id})
+SET d.index = $index, d.report = $report
+RETURN 1

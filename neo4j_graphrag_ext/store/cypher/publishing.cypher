@@ -1,0 +1,58 @@
+// name: published
+MATCH (c:GraphRAGCommunity {index: $index})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
+RETURN collect([c.id, c.digest, r.fingerprint, r.digest, r.kind, size(r.left_out_record_ids),
+                r.tokens]) AS rows
+
+// name: warn_readers
+$$LOCKED
+SET i.publishing_until = datetime.realtime() + duration({seconds: $seconds})
+RETURN 1
+
+// name: publish
+$$LOCKED
+CALL () {
+  UNWIND $removed + [report IN $reports | report.properties.community_id] AS id
+  MATCH (:GraphRAGCommunity {id: id})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
+  WITH r, [(r)-[:GRAPHRAG_HAS_FINDING]->(f:GraphRAGFinding) | f] AS findings
+  FOREACH (f IN findings | DETACH DELETE f)
+  DETACH DELETE r
+}
+CALL () { UNWIND $removed AS id MATCH (c:GraphRAGCommunity {id: id}) DETACH DELETE c }
+CALL () {
+  UNWIND $communities AS row
+  MERGE (c:GraphRAGCommunity {id: row.id})
+  SET c = row
+}
+CALL () {
+  UNWIND $communities AS row
+  MATCH (:GraphRAGCommunity {id: row.id})<-[old:GRAPHRAG_HAS_CHILD]-()
+  DELETE old
+}
+CALL () {
+  UNWIND $communities AS row
+  MATCH (c:GraphRAGCommunity {id: row.id})
+  MATCH (parent:GraphRAGCommunity {id: row.parent_id})
+  CREATE (parent)-[:GRAPHRAG_HAS_CHILD]->(c)
+}
+CALL () {
+  UNWIND $communities AS row
+  MATCH (c:GraphRAGCommunity {id: row.id})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
+  SET r.level = c.level
+}
+CALL (i) {
+  UNWIND $reports AS report
+  MATCH (c:GraphRAGCommunity {id: report.properties.community_id})
+  CREATE (c)-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
+  SET r = report.properties, r.level = c.level, r.version = $properties.version
+  FOREACH (finding IN report.findings |
+    CREATE (r)-[:GRAPHRAG_HAS_FINDING]->(f:GraphRAGFinding) SET f = finding)
+}
+CALL () {
+  UNWIND $citations AS pair
+  MATCH (above:GraphRAGFinding {id: pair[0]})
+  MATCH (below:GraphRAGFinding {id: pair[1]})
+  CREATE (above)-[:GRAPHRAG_CITES]->(below)
+}
+SET i += $properties
+$$RENEW
+RETURN 1

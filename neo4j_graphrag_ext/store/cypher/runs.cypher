@@ -1,0 +1,26 @@
+// name: save
+// Needs no lease: tokens were spent whether or not it still holds. Saves can arrive out of order.
+MATCH (:GraphRAGIndex {id: $index_id})
+MERGE (run:GraphRAGRun {id: $id})
+SET run.serial = coalesce(run.serial, 0)
+WITH run WHERE run.serial <= $serial
+SET run += $properties, run.serial = $serial, run.updated_at = datetime.realtime()
+
+// name: tidy
+// Whoever holds the lease knows that other runs have ended. The cap needs a day's spending.
+MATCH (run:GraphRAGRun) WHERE run.id STARTS WITH $prefix AND run.id <> $id
+FOREACH (_ IN CASE WHEN $leased AND run.outcome = 'running' THEN [1] ELSE [] END |
+  SET run.outcome = 'killed')
+WITH run ORDER BY run.started_at DESC SKIP $kept
+WHERE run.updated_at < datetime() - duration('PT24H')
+   OR run.prompt_tokens + run.output_tokens + run.embedding_tokens = 0
+DELETE run
+
+// name: history
+MATCH (run:GraphRAGRun) WHERE run.id STARTS WITH $prefix
+RETURN properties(run) AS run ORDER BY run.started_at DESC LIMIT $most
+
+// name: spent
+MATCH (run:GraphRAGRun)
+WHERE run.updated_at > datetime() - duration('PT24H') AND NOT run.id ENDS WITH $except
+RETURN sum(run.prompt_tokens + run.output_tokens) AS report, sum(run.embedding_tokens) AS embedding

@@ -1,0 +1,134 @@
+"""Passages: the records as stored. One counts as published once its leaf lists it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from neo4j_graphrag_ext.database import Database
+from neo4j_graphrag_ext.names import digest, record_id
+from neo4j_graphrag_ext.planning.passages import Passage
+from neo4j_graphrag_ext.reading.records import key_of
+from neo4j_graphrag_ext.results.reports import Record
+from neo4j_graphrag_ext.store import statements
+from neo4j_graphrag_ext.store.lease import Lease
+from neo4j_graphrag_ext.store.schema import drop_vector_index
+
+BATCH = 2000
+
+_CYPHER = statements.load("passages")
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPassage:
+    sources_digest: str | None
+    has_vector: bool
+
+
+def vector_property_of(index: str, model: str) -> str:
+    """Its own for each index and model: Neo4j cannot filter a vector search before it ranks."""
+    return f"vector_{digest(index, model, length=12)}" if model else ""
+
+
+def sources_digest(passage: Passage) -> str | None:
+    """Covers what can change while a passage's id does not."""
+    sources = [(record.chunks, record.documents) for record in passage.records]
+    return digest(repr(sources)) if any(map(any, sources)) else None
+
+
+def stored_passages(database: Database, index: str, vector_property: str) -> dict[str, StoredPassage]:
+    pages = database.read(_about_vectors("stored", vector_property), index=index)
+    return {id: StoredPassage(*rest) for page in pages for id, *rest in page["page"]}
+
+
+def save_passages(lease: Lease, passages: Sequence[Passage]) -> None:
+    lease.write(_CYPHER["save"], rows=[_row(passage) for passage in passages], scope=lease.tag)
+
+
+def save_vectors(lease: Lease, vector_property: str, vectors: dict[str, list[float]]) -> None:
+    lease.write(_CYPHER["save_vectors"], rows=list(vectors.items()), property=vector_property)
+
+
+def vector_dimensions(database: Database, index: str, vector_property: str) -> int | None:
+    rows = database.read(_about_vectors("dimensions", vector_property), index=index)
+    return rows[0]["dimensions"] if rows else None
+
+
+def remove_vectors(lease: Lease, vector_property: str) -> None:
+    drop_vector_index(lease.database, vector_property)
+    statement = _about_vectors("remove_vectors", vector_property)
+    while lease.write(statement, most=BATCH)[0]["removed"]:
+        pass
+
+
+def delete_passages(lease: Lease, ids: list[str]) -> None:
+    for at in range(0, len(ids), BATCH):
+        lease.write(_CYPHER["delete"], ids=ids[at : at + BATCH])
+
+
+def load_records(database: Database, index: str, ids: Iterable[str]) -> dict[str, Record]:
+    lines_of: dict[str, set[str]] = defaultdict(set)
+    for id in ids:
+        lines_of[id.rpartition("-")[0]].add(id)
+    return {
+        record.id: record
+        for stored in _load(database, index, list(lines_of))
+        for record in _records(stored, lines_of[stored["id"]])
+    }
+
+
+def records_in(database: Database, index: str, passage_ids: list[str]) -> list[Record]:
+    return [record for stored in _load(database, index, passage_ids) for record in _records(stored)]
+
+
+def _load(database: Database, index: str, ids: list[str]) -> Iterator[dict[str, Any]]:
+    for at in range(0, len(ids), BATCH):
+        [row] = database.read(_CYPHER["by_id"], ids=ids[at : at + BATCH], index=index)
+        yield from row["passages"]
+
+
+def _about_vectors(name: str, vector_property: str) -> str:
+    return _CYPHER[name].replace("$$VECTOR", f"p.{vector_property}" if vector_property else "null")
+
+
+def _row(passage: Passage) -> dict[str, Any]:
+    records = passage.records
+    columns = {
+        "kinds": [record.kind for record in records],
+        "keys": [key_of(record) for record in records],
+        "names": [record.name for record in records],
+        "types": [record.type for record in records],
+        "sources": [record.source.key if record.source else "" for record in records],
+        "targets": [record.target.key if record.target else "" for record in records],
+        "chunks": ["\n".join(record.chunks) for record in records],
+        "documents": ["\n".join(record.documents) for record in records],
+    }
+    return {
+        "id": passage.id,
+        "community_id": passage.community_id,
+        "text": "\n".join(passage.lines),
+        "sources_digest": sources_digest(passage),
+        **{name: values if any(values) else None for name, values in columns.items()},
+    }
+
+
+def _records(stored: dict[str, Any], wanted: set[str] | None = None) -> Iterator[Record]:
+    def cell(column: str, line: int) -> str:
+        return str(stored[column][line]) if stored[column] else ""
+
+    for line, text in enumerate(stored["text"].split("\n")):
+        id = record_id(stored["id"], line)
+        if wanted is None or id in wanted:
+            yield Record(
+                id=id,
+                kind=stored["kinds"][line],
+                text=text,
+                community_id=stored["community_id"],
+                key=cell("keys", line),
+                name=cell("names", line),
+                type=cell("types", line),
+                source=cell("sources", line),
+                target=cell("targets", line),
+                chunks=cell("chunks", line).splitlines(),
+                documents=cell("documents", line).splitlines(),
+            )

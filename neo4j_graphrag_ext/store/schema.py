@@ -1,0 +1,63 @@
+"""Our constraints and indexes. All indexes of a database share them."""
+
+from neo4j_graphrag_ext.database import Database
+from neo4j_graphrag_ext.names import LABELS
+
+_ANALYZER = "OPTIONS {indexConfig: {`fulltext.analyzer`: 'english'}}"
+_DEFINITIONS = {
+    **{
+        f"graphrag_{label.removeprefix('GraphRAG').lower()}_id": (
+            "CONSTRAINT",
+            f"FOR (n:{label}) REQUIRE n.id IS UNIQUE",
+        )
+        for label in LABELS
+    },
+    "graphrag_community_index": ("INDEX", "FOR (n:GraphRAGCommunity) ON n.index"),
+    "graphrag_passage_index": ("INDEX", "FOR (n:GraphRAGPassage) ON n.index"),
+    "graphrag_passage_text": (
+        "FULLTEXT INDEX",
+        f"FOR (n:GraphRAGPassage) ON EACH [n.text, n.names, n.scope] {_ANALYZER}",
+    ),
+    "graphrag_finding_text": (
+        "FULLTEXT INDEX",
+        f"FOR (n:GraphRAGFinding) ON EACH [n.text, n.scope] {_ANALYZER}",
+    ),
+}
+
+
+def ensure_schema(database: Database) -> None:
+    rows = database.read("SHOW INDEXES YIELD name, state WHERE name STARTS WITH 'graphrag_'")
+    online = {row["name"] for row in rows if row["state"] == "ONLINE"}
+    missing = [name for name in _DEFINITIONS if name not in online]
+    for name in missing:
+        kind, definition = _DEFINITIONS[name]
+        database.write(f"CREATE {kind} {name} IF NOT EXISTS {definition}")
+    await_indexes(database, [name for name in missing if _DEFINITIONS[name][0] != "CONSTRAINT"])
+
+
+def drop_schema(database: Database) -> None:
+    for name, (kind, _) in reversed(_DEFINITIONS.items()):
+        database.write(f"DROP {kind.split()[-1]} {name} IF EXISTS")
+
+
+def vector_index_name(vector_property: str) -> str:
+    return f"graphrag_{vector_property}"
+
+
+def ensure_vector_index(database: Database, vector_property: str, dimensions: int) -> None:
+    name = vector_index_name(vector_property)
+    database.write(
+        f"CREATE VECTOR INDEX {name} IF NOT EXISTS FOR (n:GraphRAGPassage) ON n.{vector_property} "
+        f"OPTIONS {{indexConfig: {{`vector.dimensions`: {dimensions}, "
+        "`vector.similarity_function`: 'cosine'}}"
+    )
+    await_indexes(database, [name])
+
+
+def drop_vector_index(database: Database, vector_property: str) -> None:
+    database.write(f"DROP INDEX {vector_index_name(vector_property)} IF EXISTS")
+
+
+def await_indexes(database: Database, names: list[str]) -> None:
+    if names:
+        database.write("UNWIND $names AS name CALL db.awaitIndex(name, 3600) RETURN 1", names=names)

@@ -1,0 +1,21 @@
+"""Loads the named statements of a `.cypher` file."""
+
+import re
+from importlib.resources import files
+
+# Writes check the lease. Those that move the plan or the version also lock it until they commit.
+_FRAGMENTS = {
+    "$$LEASED": "MATCH (i:GraphRAGIndex {id: $index_id}) "
+    "WHERE i.lease_token = $token AND i.lease_until > datetime.realtime() WITH i",
+    "$$LOCKED": "MATCH (i:GraphRAGIndex {id: $index_id}) SET i.revision = i.revision + 0 WITH i "
+    "WHERE i.lease_token = $token AND i.lease_until > datetime.realtime() WITH i",
+    "$$RENEW": "SET i.lease_until = datetime.realtime() + duration({seconds: $lease_seconds})",
+}
+
+
+def load(name: str) -> dict[str, str]:
+    text = files(__package__).joinpath(f"cypher/{name}.cypher").read_text("utf-8")
+    for mark, fragment in _FRAGMENTS.items():
+        text = text.replace(mark, fragment)
+    _, *parts = re.split(r"^// name: (\w+)\n", text, flags=re.MULTILINE)
+    return dict(zip(parts[::2], parts[1::2], strict=True))

@@ -1,0 +1,87 @@
+"""Token counts, from tiktoken or from a cautious estimate where it has no vocabulary."""
+
+import logging
+import string
+import threading
+from collections.abc import Callable
+from functools import cache
+
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.text import did_you_mean
+
+logger = logging.getLogger(__name__)
+
+ESTIMATE = "estimate"
+_VOCABULARY_WAIT_SECONDS = 8
+_SLICE = 20_000  # tiktoken overflows its stack on very long unbroken runs
+_PROSE = (string.ascii_lowercase + " ").encode()
+_ASCII = bytes(range(128))
+
+
+def estimate(text: str) -> int:
+    """Count high from UTF-8 length: capitals, digits and signs take more tokens than prose."""
+    encoded = text.encode()
+    dense = encoded.translate(None, _PROSE)
+    wide = len(dense.translate(None, _ASCII))
+    return int((len(encoded) - len(dense)) / 4 + (len(dense) - wide) * 0.8 + wide / 2.6) + 1
+
+
+class TokenCounter:
+    def __init__(self, count: Callable[[str], int] = estimate) -> None:
+        self._count = count
+        self.exact = count is not estimate
+        self._short_id = count("[e100]")
+
+    def count(self, text: str) -> int:
+        if len(text) <= _SLICE:
+            return self._count(text)
+        return sum(self._count(text[at : at + _SLICE]) for at in range(0, len(text), _SLICE))
+
+    def line(self, text: str) -> int:
+        """What a text costs as one line of a prompt, short id included."""
+        return self._short_id + self.count(f" {text}\n")
+
+    def clip(self, text: str, tokens: int) -> str:
+        """The start of a text that costs at most `tokens` as a line."""
+        while (cost := self.line(text)) > tokens and len(text) > 1:
+            text = text[: max(0, min(len(text) * tokens // cost, len(text) - 1) - 1)] + "…"
+        return text
+
+
+_loading = threading.Lock()
+
+
+def load_counter(encoding: str) -> TokenCounter:
+    with _loading:
+        return _load_counter(encoding)
+
+
+@cache
+def _load_counter(name: str) -> TokenCounter:
+    if name == ESTIMATE:
+        return TokenCounter()
+    import tiktoken
+
+    known = tiktoken.list_encoding_names()
+    if name not in known:
+        raise SettingsError(f"`encoding` {name!r} is not known. {did_you_mean(name, known)}")
+    loaded: list[tiktoken.Encoding] = []
+
+    def load() -> None:
+        try:
+            loaded.append(tiktoken.get_encoding(name))
+        except (OSError, ValueError) as error:
+            logger.debug("tiktoken failed: %s", error)
+
+    # tiktoken downloads its vocabulary with no timeout.
+    loader = threading.Thread(target=load, daemon=True)
+    loader.start()
+    loader.join(_VOCABULARY_WAIT_SECONDS)
+    if not loaded:
+        logger.warning(
+            "tiktoken could not get its vocabulary, so tokens are estimated, on the high side. "
+            "For exact counts, point TIKTOKEN_CACHE_DIR at a copy."
+        )
+        return TokenCounter()
+    encode = loaded[0].encode_ordinary
+    return TokenCounter(lambda text: len(encode(text)))
