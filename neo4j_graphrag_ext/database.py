@@ -8,7 +8,13 @@ from urllib.parse import urlsplit
 import neo4j
 from neo4j import exceptions
 from pydantic import SecretStr
-from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
+from tenacity import (
+    retry,
+    retry_if_exception,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_exponential,
+)
 
 from neo4j_graphrag_ext.errors import DatabaseError, SettingsError
 
@@ -92,7 +98,7 @@ class Database:
 
     @retry(
         retry=retry_if_exception(_is_passing),
-        stop=stop_after_attempt(4) | (lambda attempt: attempt.seconds_since_start > 2),
+        stop=stop_after_attempt(4) | stop_after_delay(2),
         wait=wait_exponential(0.05, exp_base=3),
         reraise=True,
     )
@@ -129,7 +135,9 @@ class Database:
         if "DatabaseNotFound" in code:
             return DatabaseError(f"Neo4j has no database {self.name!r}. Check {prefix}DATABASE.")
         if "AccessMode" in code:
-            return SettingsError("The Cypher in a mapping may only read. Remove its writes.", detail)
+            return SettingsError(
+                "The Cypher in a mapping may only read. Remove its writes.", detail
+            )
         if "Forbidden" in code or "ReadOnly" in code:
             return DatabaseError(
                 "Neo4j refused access. `refresh` and `drop` need a user who may write and "

@@ -7,8 +7,8 @@ from collections.abc import Mapping as AnyMapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from dotenv.parser import parse_stream
 from dotenv.main import resolve_variables
+from dotenv.parser import parse_stream
 from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
@@ -27,9 +27,7 @@ Limit = Annotated[int | None, Field(gt=0)]
 class Settings(BaseSettings):
     """Pass `config=` to name another settings file."""
 
-    model_config = SettingsConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True
-    )
+    model_config = SettingsConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     neo4j_uri: str = Field("bolt://localhost:7687", description="The server that has the graph.")
     neo4j_username: str = Field("neo4j", description="Its user.")
@@ -128,7 +126,7 @@ class Settings(BaseSettings):
         try:
             super().__init__(**{**from_file, **from_variables, **values})
         except ValidationError as error:
-            origins = {name: f" in {path}" for name in from_file}
+            origins = dict.fromkeys(from_file, f" in {path}")
             origins |= {name: f" (from {variable_of(name)})" for name in from_variables}
             origins |= dict.fromkeys(values, "")
             raise SettingsError(explain(error, Settings, origins)) from None

@@ -52,7 +52,9 @@ def read_text(path: Path, unpack: Callable[[bytes], bytes] = bytes) -> str:
     try:
         content = unpack(path.read_bytes())
     except (OSError, EOFError) as error:
-        raise SettingsError(f"Cannot read {path}. Check the path and the file.", str(error)) from None
+        raise SettingsError(
+            f"Cannot read {path}. Check the path and the file.", str(error)
+        ) from None
     decoded = from_bytes(content, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
         raise SettingsError(f"{path} is not text. Save it as UTF-8.")

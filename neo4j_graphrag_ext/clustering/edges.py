@@ -16,7 +16,9 @@ class Edges:
     weights: NDArray[np.float64]
 
     @classmethod
-    def of(cls, sources: Sequence[int], targets: Sequence[int], weights: Sequence[float]) -> "Edges":
+    def of(
+        cls, sources: Sequence[int], targets: Sequence[int], weights: Sequence[float]
+    ) -> "Edges":
         edges = cls(
             np.array(sources, np.int64), np.array(targets, np.int64), np.array(weights, np.float64)
         )

@@ -126,9 +126,7 @@ class Gds:
         database, client = self._connected()
         # The client's typed calls wait up to ten minutes for a lost server, and fetch row by row.
         with database.explaining_errors():
-            rows: list[dict[str, Any]] = client.run_cypher(
-                query, parameters, retryable=True
-            ).to_dict("records")
+            rows: list[dict[str, Any]] = client.run_cypher(query, parameters).to_dict("records")
         return rows
 
     def _connected(self) -> "tuple[Database, GraphDataScience]":
@@ -142,7 +140,12 @@ class Gds:
         settings = self._settings
         if not settings.gds_uri:
             return self._data
-        login = settings.gds_uri, settings.gds_username, settings.gds_password, settings.gds_database
+        login = (
+            settings.gds_uri,
+            settings.gds_username,
+            settings.gds_password,
+            settings.gds_database,
+        )
         if settings.gds_uri == "embedded":
             from neo4j_graphrag_ext.embedded import EmbeddedServer
 

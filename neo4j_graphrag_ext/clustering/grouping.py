@@ -29,7 +29,9 @@ def group(
     return pool(groups, sizes, capacity, within)
 
 
-def split(groups: Integers, sizes: Integers, edges: Edges, capacity: int, leiden: Leiden) -> Integers:
+def split(
+    groups: Integers, sizes: Integers, edges: Edges, capacity: int, leiden: Leiden
+) -> Integers:
     """Split top-down until every part fits, with one Leiden call for each depth."""
     groups = renumbered(groups)
     alone = np.arange(len(sizes))
@@ -77,7 +79,9 @@ def merge(groups: Integers, sizes: Integers, edges: Edges, capacity: int) -> Int
         load, small = heapq.heappop(waiting)
         if small not in links or load != loads[small]:
             continue
-        choices = [(w, -loads[g], g) for g, w in links[small].items() if loads[g] + load <= capacity]
+        choices = [
+            (w, -loads[g], g) for g, w in links[small].items() if loads[g] + load <= capacity
+        ]
         if not choices:
             continue
         large = max(choices)[2]

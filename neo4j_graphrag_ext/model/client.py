@@ -105,7 +105,9 @@ class Model:
                 choice = (getattr(response, "choices", None) or [None])[0]
                 message = getattr(choice, "message", None)
                 content = _text_of(getattr(message, "content", None))
-                used = self._account(model, prompt, getattr(response, "usage", None), content, meter)
+                used = self._account(
+                    model, prompt, getattr(response, "usage", None), content, meter
+                )
             reason = getattr(choice, "finish_reason", None)
             if reason == "content_filter" or getattr(message, "refusal", None):
                 raise UnusableReplyError("The model refused the prompt.")
@@ -176,7 +178,10 @@ class Model:
     ) -> tuple[int, int]:
         counter = load_counter(self._settings.encoding)
         read = getattr(usage, "prompt_tokens", None) or 0
-        used = read or prompt.tokens, getattr(usage, "completion_tokens", 0) or counter.count(content)
+        used = (
+            read or prompt.tokens,
+            getattr(usage, "completion_tokens", 0) or counter.count(content),
+        )
         meter.add(prompt.task, *used)
         self._cuts.check(model, prompt.message_tokens, read, counter.exact)
         return used
@@ -227,7 +232,7 @@ class Model:
             reraise=True,
         )
         try:
-            return understood(delivered, send)
+            return understood(lambda: delivered(send))
         except Passing as failure:
             raise _outage(failure) from None
         except Unsupported as refusal:

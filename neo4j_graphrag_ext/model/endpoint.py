@@ -71,4 +71,6 @@ class Endpoint:
     def _named(self, model: str | None) -> str:
         if model or self.is_openai:
             return model or DEFAULT_MODEL
-        raise SettingsError("With a server other than OpenAI, name its model in GRAPHRAG_EXT_MODEL.")
+        raise SettingsError(
+            "With a server other than OpenAI, name its model in GRAPHRAG_EXT_MODEL."
+        )

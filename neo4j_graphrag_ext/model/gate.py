@@ -31,7 +31,9 @@ class Gate:
     def passing(self, tokens: int, stop: Stop) -> Iterator[float]:
         """Wait for a turn. Yields the time at which the call set out."""
         with self._changed:
-            while (wait := self._opens_at - time.monotonic()) > 0 or self._inside >= int(self._width):
+            while (wait := self._opens_at - time.monotonic()) > 0 or self._inside >= int(
+                self._width
+            ):
                 stop.check()
                 self._changed.wait(min(wait, 0.2) if wait > 0 else 0.2)
             stop.check()

@@ -102,7 +102,8 @@ class Template:
         parts = [
             files(__package__).joinpath(f"prompts/{task}.txt").read_text("utf-8").strip(),
             f"Write in {one_line(language) or f'the language of the {followed}'}.",
-            instructions.strip() and f"The owner of the graph adds: {inert(one_line(instructions))}",
+            instructions.strip()
+            and f"The owner of the graph adds: {inert(one_line(instructions))}",
         ]
         self._system = "\n\n".join(filter(None, parts))
         self._schema = _SCHEMAS.get(task)
@@ -125,5 +126,11 @@ class Template:
         user = "\n".join(rendered)
         tokens = self._system_tokens + self.counter.count(user)
         return Prompt(
-            self._task, self._system, user, self._schema, records, tokens, tokens + self._extra_tokens
+            self._task,
+            self._system,
+            user,
+            self._schema,
+            records,
+            tokens,
+            tokens + self._extra_tokens,
         )

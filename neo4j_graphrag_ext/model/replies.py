@@ -107,10 +107,15 @@ def _statements(items: list[Any]) -> tuple[Statement, ...]:
     statements = []
     for item in items:
         fields = item if isinstance(item, dict) else {"text": item}
-        names = ["text"] if fields.get("text") else ["finding", "description", "summary", "explanation"]
+        names = (
+            ["text"] if fields.get("text") else ["finding", "description", "summary", "explanation"]
+        )
         raw = " ".join(fields[name] for name in names if isinstance(fields.get(name), str))
         evidence = fields.get("evidence") or []
-        cited = [*(evidence if isinstance(evidence, list) else [evidence]), *_INLINE_IDS.findall(raw)]
+        cited = [
+            *(evidence if isinstance(evidence, list) else [evidence]),
+            *_INLINE_IDS.findall(raw),
+        ]
         ids = [id for entry in cited for id in _ID.findall(str(entry).lower()) or [str(entry)]]
         if text := _text(raw):
             statements.append(Statement(text, tuple(ids), _number(fields.get("score"), 100)))

@@ -51,7 +51,9 @@ class Allowance:
 class Meter:
     """The usage of one run or one question, by stage."""
 
-    def __init__(self, settings: Settings, allowances: dict[Stage, Allowance] | None = None) -> None:
+    def __init__(
+        self, settings: Settings, allowances: dict[Stage, Allowance] | None = None
+    ) -> None:
         self._settings = settings
         self._allowances = allowances or {}
         self._stages: dict[Stage, StageUsage] = {}

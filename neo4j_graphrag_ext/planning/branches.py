@@ -68,7 +68,9 @@ class Branches:
                 (parent.parent or parent).adopt(groups)
 
     def _grouped(self, communities: list[Community], capacity: int) -> list[Community]:
-        communities = sorted(communities, key=lambda c: min(map(self._number.__getitem__, c.leaves())))
+        communities = sorted(
+            communities, key=lambda c: min(map(self._number.__getitem__, c.leaves()))
+        )
         labels = np.full(len(self._number), -1, np.int64)
         for at, community in enumerate(communities):
             labels[[self._number[leaf] for leaf in community.leaves()]] = at

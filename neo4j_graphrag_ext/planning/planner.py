@@ -259,7 +259,9 @@ class _Planner:
 def _restored(plan: list[PlannedCommunity]) -> dict[str, Community]:
     plan = sorted(plan, key=attrgetter("community_id"))
     by_id = {
-        saved.community_id: Community(saved.community_id, manifest=saved.manifest, tokens=saved.tokens)
+        saved.community_id: Community(
+            saved.community_id, manifest=saved.manifest, tokens=saved.tokens
+        )
         for saved in plan
     }
     for saved in plan:

@@ -62,7 +62,7 @@ class Tree:
 
     def plan(self) -> "list[PlannedCommunity]":
         return [
-            PlannedCommunity(c.id, c.parent and c.parent.id, c.manifest, c.tokens)
+            PlannedCommunity(c.id, c.parent.id if c.parent else None, c.manifest, c.tokens)
             for c in self.root.bottom_up()
         ]
 

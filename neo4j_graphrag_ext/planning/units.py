@@ -1,4 +1,4 @@
-"""Units: what is placed in a leaf as a whole. Each entity, with the records that it owns, is one."""
+"""Units: what is placed in a leaf as a whole. One is an entity with the records that it owns."""
 
 from collections.abc import Callable, Iterable, Mapping
 

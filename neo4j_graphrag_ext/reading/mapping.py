@@ -128,7 +128,8 @@ class Mapping(_Part):
             raise ValueError("needs at least one entry under `entities`")
         if self.tenant_property and self.tenant_labels:
             raise ValueError("takes `tenant_property` or `tenant_labels`, not both")
-        if self.has_tenants and any(part.query for part in (*self.entities, *self.relationships)):
+        queries = [part.query for part in self.entities] + [r.query for r in self.relationships]
+        if self.has_tenants and any(queries):
             raise ValueError(
                 "cannot split a `query` by tenant: give each tenant an index and a query"
             )

@@ -84,7 +84,9 @@ class _Reader:
         # Keys of different labels may coincide, as when both count from 1.
         prefix = f"{part.label}:" if len(self._mapping.entities) > 1 else ""
         for row in self._rows(statement, ids, "Reading entities"):
-            element_id, labels, key, name, type, prose, values, chunks, documents, links, texts = row
+            element_id, labels, key, name, type, prose, values, chunks, documents, links, texts = (
+                row
+            )
             if element_id in self._by_element_id:
                 continue
             key, type = as_key(key), as_text(type) or self._type_of(labels)
@@ -181,7 +183,9 @@ class _Reader:
         named: dict[str, Record],
     ) -> tuple[Record | str, Record | str]:
         def linked(as_object: bool) -> list[Record]:
-            ends = [self._by_element_id[e] for t, e in links if (t == part.object_link) == as_object]
+            ends = [
+                self._by_element_id[e] for t, e in links if (t == part.object_link) == as_object
+            ]
             return sorted(ends, key=lambda e: (subject not in (e.key, e.name), e.key))
 
         subjects, objects = linked(False), linked(True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter
 from typing import Literal
 
@@ -86,9 +86,7 @@ def relationship(
     return Record("relationship", text, "", "", type, source, target, _positive(weight))
 
 
-def claim(
-    key: str, subject: Record | str, object: Record | str, type: str, body: str
-) -> Record:
+def claim(key: str, subject: Record | str, object: Record | str, type: str, body: str) -> Record:
     """A subject or object that is not an entity is given by name."""
     names = [end if isinstance(end, str) else end.name for end in (subject, object) if end]
     about = f" about {' and '.join(names)}" if names else ""
@@ -117,9 +115,7 @@ def _positive(weight: object) -> float:
     return 1.0 if math.isnan(number) or number <= 0 or number == 1 else min(max(number, 1e-6), 1e6)
 
 
-def assemble(
-    entities: list[Record], relationships: list[Record], claims: list[Record]
-) -> Graph:
+def assemble(entities: list[Record], relationships: list[Record], claims: list[Record]) -> Graph:
     """Give each record its id and digest, and put the records in order."""
     _order_entities(entities, relationships)
     _identify(entities, (record.key for record in entities))
@@ -134,7 +130,7 @@ def _order_entities(entities: list[Record], relationships: list[Record]) -> None
     entities.sort(key=attrgetter("key", "text"))
     twins = {
         record
-        for pair in zip(entities, entities[1:], strict=False)
+        for pair in pairwise(entities)
         if pair[0].key == pair[1].key and pair[0].text == pair[1].text
         for record in pair
     }
@@ -165,7 +161,9 @@ def _content(record: Record) -> str:
     # A relationship's text holds its ends' names, so a rename changes its digest too.
     if record.kind != "claim":
         return record.text
-    return f"{record.source and record.source.id} {record.target and record.target.id} {record.text}"
+    return (
+        f"{record.source and record.source.id} {record.target and record.target.id} {record.text}"
+    )
 
 
 def _hash(text: str) -> int:

@@ -87,7 +87,9 @@ def _read_by(part: EntityMapping | RelationshipMapping | ClaimMapping) -> list[s
 
 def has_property(database: Database, pattern: str, name: str) -> bool:
     """Whether any `x` that matches the pattern has it."""
-    return bool(database.read(f"MATCH {pattern} WHERE x.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"))
+    return bool(
+        database.read(f"MATCH {pattern} WHERE x.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1")
+    )
 
 
 def _missing(database: Database, pattern: str, what: str, names: Iterable[str]) -> Iterator[str]:

@@ -67,7 +67,13 @@ def ranked(records: Sequence[Record]) -> Iterator[Record]:
     order: list[Record] = []
     for link in by_combined_degree([r for r in records if r.kind == "relationship"]):
         source, target = link.ends
-        order += [source, target, link, *claims_about.pop(source, ()), *claims_about.pop(target, ())]
+        order += [
+            source,
+            target,
+            link,
+            *claims_about.pop(source, ()),
+            *claims_about.pop(target, ()),
+        ]
     for member in sorted((r for r in records if r.kind == "entity"), key=lambda e: -e.degree):
         order += [member, *claims_about.pop(member, ())]
     for record in [*order, *records]:
@@ -93,7 +99,9 @@ def parent_context(
     """
     replaced, _ = replaced_by_reports({child: reports[child].tokens for child in children}, room)
     context = Context()
-    shown = [record for child in children if child not in replaced for record in child.all_records()]
+    shown = [
+        record for child in children if child not in replaced for record in child.all_records()
+    ]
     for record in ranked(shown):
         context.add(_line(record), measure(record, counter))
     _add_reports(context, [reports[child] for child in replaced], room, counter)

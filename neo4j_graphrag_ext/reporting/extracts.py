@@ -15,7 +15,9 @@ def extract(prompt: Prompt[Evidence], entities: list[Record]) -> ReportReply:
     """`entities` are all of the community's."""
     central = sorted(entities, key=lambda entity: (-entity.degree, entity.id))[:3]
     # Findings and relationships say most. They are taken at even steps, to span the community.
-    lines = [id for id in prompt.lines if id[0] == "f"] or [id for id in prompt.lines if id[0] == "r"]
+    lines = [id for id in prompt.lines if id[0] == "f"] or [
+        id for id in prompt.lines if id[0] == "r"
+    ]
     if len(lines) < _FINDINGS:
         lines = list(dict.fromkeys([*lines, *prompt.lines]))[:_FINDINGS]
     chosen = dict.fromkeys(lines[at * len(lines) // _FINDINGS] for at in range(_FINDINGS) if lines)

@@ -61,7 +61,9 @@ class Writer:
     written: int = 0
     last_failure: UnusableReplyError | None = None
 
-    def write(self, outstanding: list[Community], threads: int, stop: Stop, progress: Progress) -> None:
+    def write(
+        self, outstanding: list[Community], threads: int, stop: Stop, progress: Progress
+    ) -> None:
         shelf = self.shelf
         progress.expect(_STAGE, len(outstanding))
         order = {community: at for at, community in enumerate(outstanding)}
@@ -129,7 +131,9 @@ class Writer:
     def _ask(self, model: Model, brief: Brief, fingerprint: str) -> Report:
         reply = model.complete(self.model_name, brief.prompt, parse_report, self.meter)
         usage = reply.prompt_tokens, reply.output_tokens
-        report = self.composer.report(brief, fingerprint, reply.value, "model", self.model_name, usage)
+        report = self.composer.report(
+            brief, fingerprint, reply.value, "model", self.model_name, usage
+        )
         self.save_draft(report)
         self.tolerance.model_has_worked = True
         return report

@@ -75,11 +75,13 @@ class Receipt(Result):
             f"Read {share}% of entities in {counted(self.reports_read, 'report')} at {depth}"
             + (f" ({counted(self.extracts_read, 'extract')})" if self.extracts_read else ""),
             counted(self.records_read, "raw record"),
-            self.matches_unread and f"{counted(self.matches_unread, 'match', 'matches')} did not fit",
+            self.matches_unread
+            and f"{counted(self.matches_unread, 'match', 'matches')} did not fit",
             self.points_dropped and f"{counted(self.points_dropped, 'point')} dropped",
             self.points_without_evidence
             and f"{counted(self.points_without_evidence, 'point')} without evidence dropped",
-            self.invalid_citations and f"{counted(self.invalid_citations, 'false citation')} removed",
+            self.invalid_citations
+            and f"{counted(self.invalid_citations, 'false citation')} removed",
             self.failed_batches
             and f"{self.failed_batches} of {self.batches} batches FAILED, "
             f"so {self.tokens_unread:,} tokens went unread",

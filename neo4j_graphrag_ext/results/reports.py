@@ -116,7 +116,9 @@ class Report(Result):
     written_at: datetime
 
     def __str__(self) -> str:
-        writer = f"Written by {self.model} from {self.prompt_tokens:,} tokens. " if self.model else ""
+        writer = (
+            f"Written by {self.model} from {self.prompt_tokens:,} tokens. " if self.model else ""
+        )
         return "\n\n".join(
             [
                 f"{self.title}{_KIND_LABELS[self.kind]} ({self.community_id})",

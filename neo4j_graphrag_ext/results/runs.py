@@ -9,7 +9,8 @@ from neo4j_graphrag_ext.results.usage import Usage
 from neo4j_graphrag_ext.text import counted
 
 Outcome = Literal[
-    "published", "unchanged", "dry run", "withheld", "dropped", "running", "failed", "stopped", "killed"
+    "published", "unchanged", "dry run", "withheld", "dropped",
+    "running", "failed", "stopped", "killed",
 ]  # fmt: skip
 REBUILD_AT_DRIFT = 0.15
 
@@ -53,11 +54,12 @@ class Run(Result):
     error: str = ""
 
     def __str__(self) -> str:
+        reports = counted(self.reports_written, "report")
         written = "to write" if self.outcome == "dry run" else "written"
         parts = [
             str(self.changes),
             (self.reports_written or self.reports_reused)
-            and f"{counted(self.reports_written, 'report')} {written}, {self.reports_reused:,} reused",
+            and f"{reports} {written}, {self.reports_reused:,} reused",
             self.stand_ins and f"{counted(self.stand_ins, 'stand-in')} for what the model failed",
             str(self.usage),
             self.error,
@@ -125,7 +127,7 @@ class IndexStatus(Result):
                 f"Search: text{self.embedding_model and f' and vectors ({self.embedding_model})'}",
             ]
         notes = [
-            self.extracts and f"{counted(self.extracts, 'report')} made as extracts, with no model",
+            self.extracts and f"{counted(self.extracts, 'extract')} made with no model",
             self.stand_ins
             and f"{counted(self.stand_ins, 'stand-in extract')} where the model failed; "
             "`refresh --retry-failed` tries again now",

@@ -55,7 +55,9 @@ class Usage(Result):
         if self.calls:
             parts.append(f"{self.prompt_tokens:,} prompt and {self.output_tokens:,} output tokens")
         if (embedded := self.of("embedding")).calls:
-            parts.append(f"{embedded.tokens:,} tokens embedded in {counted(embedded.calls, 'call')}")
+            parts.append(
+                f"{embedded.tokens:,} tokens embedded in {counted(embedded.calls, 'call')}"
+            )
         if self.cost is not None:
             without = f" without {' and '.join(self.unpriced)}" if self.unpriced else ""
             parts.append(f"cost {self.cost:,.{2 if self.cost >= 1 else 4}f}{without}")

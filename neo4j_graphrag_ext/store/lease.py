@@ -26,7 +26,9 @@ def when_free(database: Database, state: IndexState | None) -> IndexState | None
     if not (state and state.leased):
         return state
     first = state
-    logger.info("%s holds the lease on %r. Waiting to see if it lives.", state.lease_holder, state.name)
+    logger.info(
+        "%s holds the lease on %r. Waiting to see if it lives.", state.lease_holder, state.name
+    )
     while state and state.leased:
         if state.lease_until != first.lease_until:
             raise LeaseError(
@@ -57,7 +59,12 @@ class Lease:
 
     def __enter__(self) -> Self:
         new = self._new
-        properties = {"name": new.name, "family": new.family, "tenant": new.tenant, "format": FORMAT}
+        properties = {
+            "name": new.name,
+            "family": new.family,
+            "tenant": new.tenant,
+            "format": FORMAT,
+        }
         while not (
             rows := self.database.write(
                 _CYPHER["acquire"],

@@ -36,7 +36,9 @@ def sources_digest(passage: Passage) -> str | None:
     return digest(repr(sources)) if any(map(any, sources)) else None
 
 
-def stored_passages(database: Database, index: str, vector_property: str) -> dict[str, StoredPassage]:
+def stored_passages(
+    database: Database, index: str, vector_property: str
+) -> dict[str, StoredPassage]:
     pages = database.read(_about_vectors("stored", vector_property), index=index)
     return {id: StoredPassage(*rest) for page in pages for id, *rest in page["page"]}
 
@@ -93,7 +95,7 @@ def _about_vectors(name: str, vector_property: str) -> str:
 
 def _row(passage: Passage) -> dict[str, Any]:
     records = passage.records
-    columns = {
+    columns: dict[str, list[str]] = {
         "kinds": [record.kind for record in records],
         "keys": [key_of(record) for record in records],
         "names": [record.name for record in records],

@@ -27,7 +27,9 @@ class Published:
 
 def load_published(database: Database, index: str) -> Published:
     published = Published()
-    for id, own_digest, *head, tokens in database.read(_CYPHER["published"], index=index)[0]["rows"]:
+    for id, own_digest, *head, tokens in database.read(_CYPHER["published"], index=index)[0][
+        "rows"
+    ]:
         published.digests[id] = own_digest
         published.heads[id] = Head(*head)
         published.report_tokens[id] = tokens

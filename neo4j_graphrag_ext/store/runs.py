@@ -80,5 +80,7 @@ def _run(stored: dict[str, Any]) -> Run:
             calls=stored["embedding_calls"], prompt_tokens=stored["embedding_tokens"]
         ),
     }
-    usage = Usage(stages={s: used for s, used in stages.items() if used.calls}, cost=stored.get("cost"))
+    usage = Usage(
+        stages={s: used for s, used in stages.items() if used.calls}, cost=stored.get("cost")
+    )
     return Run.model_validate(stored | {"changes": changes, "usage": usage})

@@ -56,9 +56,14 @@ class Search:
         if not phrases:
             return []
         [row] = self._database.read(
-            _CYPHER["findings"], query=self._lucene(phrases, "text"), most=most, index=self._state.name
+            _CYPHER["findings"],
+            query=self._lucene(phrases, "text"),
+            most=most,
+            index=self._state.name,
         )
-        return [FindingHit(Finding.model_validate(f), kind, score) for f, kind, score in row["hits"]]
+        return [
+            FindingHit(Finding.model_validate(f), kind, score) for f, kind, score in row["hits"]
+        ]
 
     def paths(self, community_ids: list[str]) -> dict[str, list[str]]:
         """Each community with all that are above it."""
