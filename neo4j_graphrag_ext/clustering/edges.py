@@ -1,6 +1,6 @@
 """Undirected, weighted edges between items that are numbered from zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +26,9 @@ class Edges:
 
     def __len__(self) -> int:
         return len(self.sources)
+
+    def __iter__(self) -> Iterator[tuple[int, int, float]]:
+        return zip(self.sources.tolist(), self.targets.tolist(), self.weights.tolist(), strict=True)
 
     def where(self, kept: NDArray[np.bool_]) -> "Edges":
         return Edges(self.sources[kept], self.targets[kept], self.weights[kept])
@@ -72,7 +75,7 @@ def components(edges: Edges, count: int) -> list[int]:
             item = leaders[item]
         return item
 
-    for source, target in zip(edges.sources.tolist(), edges.targets.tolist(), strict=True):
+    for source, target, _ in edges:
         first, second = leader(source), leader(target)
         leaders[max(first, second)] = min(first, second)
     return [leader(item) for item in range(count)]

@@ -15,6 +15,7 @@ Leiden = Callable[[Edges, float], tuple[Integers, Integers]]
 
 _DEEPEST_SPLIT = 10
 _REFINING_PASSES = 2
+_STALE_OFFER = 1.5  # without some slack, each merge into a hub would reorder all of its ties
 
 
 def group(
@@ -34,6 +35,7 @@ def split(
 ) -> Integers:
     """Split top-down until every part fits, with one Leiden call for each depth."""
     groups = renumbered(groups)
+    edges = _hubs_damped(edges, sizes, capacity)
     alone = np.arange(len(sizes))
     for depth in range(_DEEPEST_SPLIT + 1):
         too_large = ((np.bincount(groups, sizes) > capacity) & (np.bincount(groups) > 1))[groups]
@@ -58,50 +60,63 @@ def split(
     return groups
 
 
+def _hubs_damped(edges: Edges, sizes: Integers, capacity: int) -> Edges:
+    """Only a groupful of a hub's neighbours can stay with it, so it pulls no harder than that."""
+    degrees = np.bincount(np.concatenate([edges.sources, edges.targets]))
+    larger = np.maximum(degrees[edges.sources], degrees[edges.targets])
+    groupful = capacity / sizes.mean()
+    return Edges(edges.sources, edges.targets, edges.weights * np.minimum(1, groupful / larger))
+
+
 def consolidate(groups: Integers, sizes: Integers, edges: Edges, capacity: int) -> Integers:
     groups = merge(groups, sizes, edges, capacity)
     return merge(refine(groups, sizes, edges, capacity), sizes, edges, capacity)
 
 
 def merge(groups: Integers, sizes: Integers, edges: Edges, capacity: int) -> Integers:
-    """Merge groups, smallest first, each into the best-connected group that has room."""
+    """Merge groups that fit together, first those with the most ties for their sizes."""
     groups = renumbered(groups)
-    loads: list[int] = np.bincount(groups, sizes).astype(np.int64).tolist()
+    totals = _loads(groups, sizes)
+    pairs = edges.between(groups)
+    pairs = pairs.where(totals[pairs.sources] + totals[pairs.targets] <= capacity)
+    loads: list[int] = totals.tolist()
     links: dict[int, dict[int, float]] = defaultdict(dict)
-    between = edges.between(groups)
-    for first, second, weight in zip(
-        between.sources.tolist(), between.targets.tolist(), between.weights.tolist(), strict=True
-    ):
+
+    def offer(first: int, second: int) -> tuple[float, int, int]:
+        return loads[first] * loads[second] / links[first][second], first, second
+
+    waiting = []
+    for first, second, weight in pairs:
         links[first][second] = links[second][first] = weight
-    waiting = sorted((loads[small], small) for small in links)
+        waiting.append(offer(first, second))
+    heapq.heapify(waiting)
     merges = []
     while waiting:
-        load, small = heapq.heappop(waiting)
-        if small not in links or load != loads[small]:
+        looseness, gone, kept = heapq.heappop(waiting)
+        if gone not in links or kept not in links or loads[gone] + loads[kept] > capacity:
             continue
-        choices = [
-            (w, -loads[g], g) for g, w in links[small].items() if loads[g] + load <= capacity
-        ]
-        if not choices:
+        if (current := offer(gone, kept))[0] > looseness * _STALE_OFFER:
+            heapq.heappush(waiting, current)
             continue
-        large = max(choices)[2]
-        for other, weight in links.pop(small).items():
-            del links[other][small]
-            if other != large:
-                links[large][other] = links[other][large] = links[large].get(other, 0) + weight
-        loads[large] += load
-        merges.append((small, large))
-        heapq.heappush(waiting, (loads[large], large))
+        if len(links[gone]) > len(links[kept]):
+            gone, kept = kept, gone
+        loads[kept] += loads[gone]
+        merges.append((gone, kept))
+        for other, weight in links.pop(gone).items():
+            del links[other][gone]
+            if other != kept and loads[other] + loads[kept] <= capacity:
+                links[kept][other] = links[other][kept] = links[kept].get(other, 0) + weight
+                heapq.heappush(waiting, offer(kept, other))
     final = np.arange(len(loads))
-    for small, large in reversed(merges):
-        final[small] = final[large]
+    for gone, kept in reversed(merges):
+        final[gone] = final[kept]
     return renumbered(final[groups])
 
 
 def refine(groups: Integers, sizes: Integers, edges: Edges, capacity: int) -> Integers:
     """Move single items to the group that they are more tied to, where it has room."""
     neighbours = Neighbours(edges, len(sizes))
-    loads: list[int] = np.bincount(groups, sizes).astype(np.int64).tolist()
+    loads: list[int] = _loads(groups, sizes).tolist()
     size_of: list[int] = sizes.tolist()
     for _ in range(_REFINING_PASSES):
         group_of: list[int] = groups.tolist()
@@ -130,7 +145,7 @@ def _drawn_outwards(groups: Integers, edges: Edges) -> list[int]:
 
 def pool(groups: Integers, sizes: Integers, capacity: int, within: Integers) -> Integers:
     """Put together the groups that are at most half full. Neighbours in order share a pool."""
-    loads: list[int] = np.bincount(groups, sizes).astype(np.int64).tolist()
+    loads: list[int] = _loads(groups, sizes).tolist()
     final = np.arange(len(loads))
     origins = np.zeros(len(loads), np.int64)
     origins[groups] = within
@@ -156,6 +171,10 @@ def members_of(groups: Integers) -> list[list[int]]:
     for item, label in enumerate(groups.tolist()):
         members[label].append(item)
     return [members[label] for label in sorted(members)]
+
+
+def _loads(groups: Integers, sizes: Integers) -> Integers:
+    return np.bincount(groups, sizes).astype(np.int64)
 
 
 def _lowest_member(communities: Integers, items: Integers) -> Integers:

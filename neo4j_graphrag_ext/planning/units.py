@@ -1,5 +1,6 @@
 """Units: what is placed in a leaf as a whole. One is an entity with the records that it owns."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
@@ -15,7 +16,8 @@ def edges_of(graph: Graph) -> Edges:
     return Edges.of(
         [number[link.ends[0]] for link in links],
         [number[link.ends[1]] for link in links],
-        [link.weight for link in links],
+        # Damped, or the few heaviest would each fill a leaf at the cost of many light ones.
+        [math.sqrt(link.weight) for link in links],
     )
 
 
