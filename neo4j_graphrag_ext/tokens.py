@@ -3,7 +3,7 @@
 import logging
 import string
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from neo4j_graphrag_ext.errors import SettingsError
@@ -14,16 +14,27 @@ logger = logging.getLogger(__name__)
 ESTIMATE = "estimate"
 _VOCABULARY_WAIT_SECONDS = 8
 _SLICE = 20_000  # tiktoken overflows its stack on very long unbroken runs
-_PROSE = (string.ascii_lowercase + " ").encode()
-_ASCII = bytes(range(128))
+# Hundredths of a token, by the first byte of a character in UTF-8. Fitted so that no whole prompt
+# of the benchmark graphs, or of text in 36 languages, came out below o200k_base.
+_COSTS: tuple[tuple[Iterable[int], int], ...] = (
+    (b" ", 5),
+    (b"jkqvxz", 125),  # rare in English, so they stand for a costlier language
+    (string.ascii_lowercase.encode(), 20),
+    (string.ascii_uppercase.encode(), 36),
+    (string.digits.encode(), 72),
+    (range(0x80), 125),  # signs
+    (range(0xC0), 0),  # the later bytes of a character
+    (range(0xCE), 125),  # Latin letters with accents
+    (range(0xE0), 40),  # Greek, Cyrillic, Hebrew, Arabic
+    (range(0xE2), 46),  # Indic scripts, Thai, Georgian
+    (range(0xF0), 100),  # symbols, Chinese, Japanese, Korean
+    (range(0x100), 220),  # emoji
+)
+_COST_OF_BYTE = bytes(next(cost for span, cost in _COSTS if byte in span) for byte in range(256))
 
 
 def estimate(text: str) -> int:
-    """Count high from UTF-8 length: capitals, digits and signs take more tokens than prose."""
-    encoded = text.encode()
-    dense = encoded.translate(None, _PROSE)
-    wide = len(dense.translate(None, _ASCII))
-    return int((len(encoded) - len(dense)) / 4 + (len(dense) - wide) * 0.8 + wide / 2.6) + 1
+    return sum(text.encode().translate(_COST_OF_BYTE)) // 100 + 1
 
 
 class TokenCounter:
