@@ -1,6 +1,7 @@
 """Records: the entities, relationships and claims of one scope, each as one line of text."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ NAME_LENGTH = 200
 _SILENT_TYPES = frozenset(
     ["", "RELATED", "RELATES_TO", "DIRECTED", "RELATIONSHIP", "SUMMARIZED_RELATIONSHIP"]
 )
+_HAN = re.compile("[\u3400-\u9fff]")
 
 
 @dataclass(slots=True, eq=False)
@@ -77,7 +79,7 @@ def relationship(
     source: Record, target: Record, type: str, body: str, weight: object = 1, directed: bool = True
 ) -> Record:
     shown = "" if body and type in _SILENT_TYPES else type
-    if _mentions(body, source.name) and _mentions(body, target.name):
+    if _names_both(body, source.name, target.name, in_order=directed and bool(shown)):
         # Naming both ends again would add a third to the bill of a typical graph.
         text = f"{shown}: {body}" if shown else body
     else:
@@ -95,15 +97,34 @@ def claim(key: str, subject: Record | str, object: Record | str, type: str, body
     return Record("claim", text, key, "", type, source, target)
 
 
-def _mentions(text: str, name: str) -> bool:
-    """Whether the name stands as a whole word. Scripts without spaces never qualify."""
+def _names_both(text: str, source: str, target: str, in_order: bool) -> bool:
+    """Whether each name has a place of its own. Without an arrow, only order shows direction."""
+    longer, shorter = (source, target) if len(source) >= len(target) else (target, source)
+    if (longer_at := _find_name(text, longer)) < 0:
+        return False
+    if shorter in longer:
+        text = text.replace(longer, " " * len(longer))
+    if (shorter_at := _find_name(text, shorter)) < 0:
+        return False
+    return not in_order or (longer_at < shorter_at) == (longer == source)
+
+
+def _find_name(text: str, name: str) -> int:
     at = text.find(name)
     while at >= 0:
         end = at + len(name)
-        if not (text[at - 1 : at].isalnum() or text[end : end + 1].isalnum()):
-            return True
+        if not (_joins(text[at - 1 : at], name) or _joins(text[end : end + 1], name)):
+            break
         at = text.find(name, at + 1)
-    return False
+    return at
+
+
+def _joins(character: str, name: str) -> bool:
+    """Whether a character beside a name makes it part of another word.
+
+    Chinese has no spaces to tell by, so there only a name of one character is doubted.
+    """
+    return character.isalnum() and not (len(name) > 1 and _HAN.match(character))
 
 
 def _positive(weight: object) -> float:
@@ -158,12 +179,13 @@ def _identify(records: list[Record], identities: Iterable[str]) -> None:
 
 
 def _content(record: Record) -> str:
-    # A relationship's text holds its ends' names, so a rename changes its digest too.
-    if record.kind != "claim":
-        return record.text
-    return (
-        f"{record.source and record.source.id} {record.target and record.target.id} {record.text}"
-    )
+    """All that decides how a record is shown and which passage holds it."""
+    source, target = record.source, record.target
+    if record.kind == "claim":
+        return f"{source and source.id} {target and target.id} {record.text}"
+    if source and target:
+        return f"{source.name}\n{target.name}\n{record.text}"
+    return f"{record.name}\n{record.text}"
 
 
 def _hash(text: str) -> int:
