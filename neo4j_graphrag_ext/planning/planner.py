@@ -176,38 +176,42 @@ class _Planner:
 
     def _absorb_remnants(self) -> None:
         """Merge away leaves that are new, or have just shrunk, to under a third of full."""
-        least, most = self._limits.leaf // 3, (self._limits.leaf + self._limits.leaf_most) // 2
         for leaf in self._changed:
             leaf.tokens = int(self._units.sizes(self._members[leaf]).sum())
         for leaf in sorted(self._changed, key=attrgetter("tokens", "id")):
             units = self._members[leaf]
-            if not units or leaf.tokens >= least or not self._has_dwindled(leaf):
+            if not units or leaf.tokens >= self._limits.leaf // 3 or not self._has_dwindled(leaf):
                 continue
-            hosts = {
-                other
-                for other, members in self._members.items()
-                if members and other is not leaf and other.tokens + leaf.tokens <= most
-            }
-            if hosts:
-                host = self._best_connected(units, hosts) or min(
-                    hosts, key=lambda other: (other not in self._changed, other.tokens, other.id)
-                )
+            if host := self._host_for(leaf):
                 self._members[leaf] = []
                 self._put(units, host)
                 host.tokens += leaf.tokens
 
+    def _host_for(self, remnant: Community) -> Community | None:
+        room = (self._limits.leaf + self._limits.leaf_most) // 2 - remnant.tokens
+
+        def has_room(leaf: Community) -> bool:
+            return leaf.tokens <= room and leaf is not remnant and bool(self._members[leaf])
+
+        return self._best_connected(self._members[remnant], has_room) or min(
+            filter(has_room, self._members),
+            key=lambda leaf: (leaf not in self._changed, leaf.tokens, leaf.id),
+            default=None,
+        )
+
     def _has_dwindled(self, leaf: Community) -> bool:
         """Whether it is new or lost an entity. An edit alone must not spread to another leaf."""
         before = self._planned_entities.get(leaf.id)
-        return before is None or len(self._members[leaf]) < before
+        heads = (self._units.records[unit][0] for unit in self._members[leaf])
+        return before is None or sum(head.kind == "entity" for head in heads) < before
 
     def _best_connected(
-        self, units: list[int], among: set[Community] | None = None
+        self, units: list[int], accepts: Callable[[Community], bool] = lambda leaf: True
     ) -> Community | None:
         ties: dict[Community, float] = defaultdict(float)
         for unit in units:
             for other, weight in self._neighbours.of(unit):
-                if (leaf := self._leaf_of[other]) and (among is None or leaf in among):
+                if (leaf := self._leaf_of[other]) and accepts(leaf):
                     ties[leaf] += weight
         return max(ties, key=lambda leaf: (ties[leaf], leaf.id), default=None)
 

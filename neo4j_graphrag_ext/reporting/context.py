@@ -1,17 +1,19 @@
 """What goes into a report's prompt: the two context rules of GraphRAG (Edge et al., 2024)."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 
 from neo4j_graphrag_ext.clustering.edges import Edges, components
-from neo4j_graphrag_ext.model.prompt import Line
+from neo4j_graphrag_ext.model.prompt import Line, inert
 from neo4j_graphrag_ext.planning.tree import Community
 from neo4j_graphrag_ext.reading.records import Record
 from neo4j_graphrag_ext.results.reports import Finding, Report
 from neo4j_graphrag_ext.tokens import TokenCounter
 
 Evidence = Record | Finding
+_Block = list[tuple[Line[Evidence], int]]  # a report's heading and findings, with their tokens
 
 POOL_NOTE = "Note: these records form separate groups. Do not infer links that no record states."
 _LINKS_HEADING = "Relationships between the parts:"
@@ -32,7 +34,7 @@ class Context:
 
 
 def measure(record: Record, counter: TokenCounter) -> int:
-    record.tokens = record.tokens or counter.line(record.text)
+    record.tokens = record.tokens or counter.line(inert(record.text))
     return record.tokens
 
 
@@ -51,7 +53,8 @@ def leaf_context(records: Sequence[Record], room: int, counter: TokenCounter) ->
         if context.left_out or context.tokens + tokens > room:
             context.left_out.append(record)
         elif tokens < record.tokens:
-            context.add(Line(counter.clip(record.text, tokens), record.kind[0], record), tokens)
+            start = counter.clip(inert(record.text), tokens)
+            context.add(Line(start, record.kind[0], record), tokens)
             context.shortened.append(record)
         else:
             context.add(_line(record), tokens)
@@ -97,24 +100,34 @@ def parent_context(
 
     `links` are the relationships between the children.
     """
-    replaced, _ = replaced_by_reports({child: reports[child].tokens for child in children}, room)
+    blocks = {child: _block(reports[child], counter) for child in children}
+    sizes = {child: sum(tokens for _, tokens in block) for child, block in blocks.items()}
+    elements = _saved_sizes(children)
+    while True:
+        replaced, _ = replaced_by_reports(sizes, room, elements)
+        whole = {child: child.all_records() for child in children if child not in replaced}
+        # A leaf's saved size may come from another token counter.
+        measured = {c: sum(measure(r, counter) for r in records) for c, records in whole.items()}
+        if measured.items() <= elements.items():
+            break
+        elements |= measured
     context = Context()
-    shown = [
-        record for child in children if child not in replaced for record in child.all_records()
-    ]
+    shown = [record for records in whole.values() for record in records]
     for record in ranked(shown):
-        context.add(_line(record), measure(record, counter))
-    _add_reports(context, [reports[child] for child in replaced], room, counter)
+        context.add(_line(record), record.tokens)
+    _add_reports(context, [blocks[child] for child in replaced], room, counter)
     already = set(shown)
     _add_links(context, [link for link in links if link not in already], room, counter)
     return context
 
 
 def replaced_by_reports(
-    report_tokens: Mapping[Community, int], room: int
+    report_tokens: Mapping[Community, int],
+    room: int,
+    elements: Mapping[Community, int] | None = None,
 ) -> tuple[list[Community], int]:
     """The children whose report stands for their elements, and the tokens that all then take."""
-    elements = {child: sum(leaf.tokens for leaf in child.leaves()) for child in report_tokens}
+    elements = elements or _saved_sizes(report_tokens)
     largest_first = sorted(elements, key=lambda child: (-elements[child], child.id))
     needed = sum(elements.values())
     replaced = []
@@ -127,28 +140,35 @@ def replaced_by_reports(
     return replaced, needed
 
 
-def _add_reports(context: Context, reports: list[Report], room: int, counter: TokenCounter) -> None:
+def _saved_sizes(children: Iterable[Community]) -> dict[Community, int]:
+    return {child: sum(leaf.tokens for leaf in child.leaves()) for child in children}
+
+
+def _block(report: Report, counter: TokenCounter) -> _Block:
+    lines: list[Line[Evidence]] = [Line(heading_of(report.title, report.summary))]
+    lines += [Line(finding.text, "f", finding) for finding in report.findings]
+    return [(line, counter.line(inert(line.text))) for line in lines]
+
+
+def _add_reports(context: Context, blocks: list[_Block], room: int, counter: TokenCounter) -> None:
     """Findings are dealt out a round at a time, so that any trimming is even."""
     left = room - context.tokens
-    whole = not reports or sum(report.tokens for report in reports) <= left
-    longest_heading = left if whole else left // (2 * len(reports))
-    blocks: list[list[tuple[Line[Evidence], int]]] = []
-    for report in reports:
-        heading = counter.clip(heading_of(report.title, report.summary), longest_heading)
-        blocks.append([(Line(heading), counter.line(heading))])
-        left -= blocks[-1][0][1]
-    for turn in range(max((len(report.findings) for report in reports), default=0)):
-        for report, block in zip(reports, blocks, strict=True):
-            for finding in report.findings[turn : turn + 1]:
-                tokens = counter.line(finding.text)
-                if len(block) == turn + 1 and tokens <= left:
-                    block.append((Line(finding.text, "f", finding), tokens))
+    kept = [block[:1] for block in blocks]
+    if blocks and sum(tokens for block in blocks for _, tokens in block) > left:
+        longest = left // (2 * len(blocks))
+        headings = [counter.clip(block[0][0].text, longest) for block in blocks]
+        kept = [[(Line(heading), counter.line(heading))] for heading in headings]
+    left -= sum(tokens for [(_, tokens)] in kept)
+    for turn in range(1, max(map(len, blocks), default=0)):
+        for block, start in zip(blocks, kept, strict=True):
+            for finding, tokens in block[turn : turn + 1]:
+                if len(start) == turn and tokens <= left:
+                    start.append((finding, tokens))
                     left -= tokens
                 else:
                     context.findings_left_out += 1
-    for block in blocks:
-        for line, tokens in block:
-            context.add(line, tokens)
+    for line, tokens in chain.from_iterable(kept):
+        context.add(line, tokens)
 
 
 def _add_links(context: Context, links: list[Record], room: int, counter: TokenCounter) -> None:
@@ -179,11 +199,8 @@ def _longest_line(sizes: list[int], room: int) -> int:
 
 
 def _is_pool(records: Sequence[Record]) -> bool:
-    number: dict[Record, int] = {}
-    pairs = [
-        (number.setdefault(record, len(number)), number.setdefault(end or record, len(number)))
-        for record in records
-        for end in (record.source, record.target)
-    ]
-    edges = Edges.of([a for a, _ in pairs], [b for _, b in pairs], [1] * len(pairs))
-    return any(components(edges, len(number)))
+    """Whether the records fall apart into groups that share no entity."""
+    number: dict[Record, int] = defaultdict(count().__next__)
+    sources = [number[record.source or record.target or record] for record in records]
+    targets = [number[record.target or record.source or record] for record in records]
+    return any(components(Edges.of(sources, targets, [1] * len(records)), len(number)))
