@@ -89,6 +89,8 @@ def each(
     job: Callable[[Item], Result], items: Iterable[Item], threads: int, stop: Stop
 ) -> list[Result]:
     """Map over threads. Items are drawn as threads come free; results keep their order."""
+    if isinstance(items, list) and len(items) < 2:  # on this thread, an interrupt reaches it
+        return [job(item) for item in items]
     results: dict[int, Result] = {}
 
     def run(number: int, item: Item) -> None:

@@ -53,7 +53,7 @@ class Endpoint:
 
     def embedding_model(self, chosen: str) -> str:
         """The model for an index that stores `chosen`, or "" for none."""
-        if chosen.lower() == NO_EMBEDDINGS or self.settings.extractive:
+        if chosen.lower() == NO_EMBEDDINGS:
             return ""
         return chosen or (DEFAULT_EMBEDDING_MODEL if self.is_openai else "")
 

@@ -19,6 +19,7 @@ from neo4j_graphrag_ext.reading.mapping import (
 )
 from neo4j_graphrag_ext.reading.records import Graph, Record
 from neo4j_graphrag_ext.reading.scopes import Scope
+from neo4j_graphrag_ext.reading.sizes import MOST_ENTITIES, MOST_RELATIONSHIPS, extend_within
 from neo4j_graphrag_ext.reading.values import as_body, as_items, as_key, as_text, excerpts
 from neo4j_graphrag_ext.text import counted, listed, one_line
 
@@ -60,10 +61,12 @@ class _Reader:
         entities: list[Record] = []
         for position, part in enumerate(mapping.entities):
             ids = self._scope.element_ids[position]
-            entities += self._queried_entities(part) if part.query else self._entities(part, ids)
+            found = self._queried_entities(part) if part.query else self._entities(part, ids)
+            extend_within(MOST_ENTITIES, "entities", entities, found)
         relationships: list[Record] = []
         for links in mapping.relationships:
-            relationships += self._queried_links(links) if links.query else self._links(links)
+            found = self._queried_links(links) if links.query else self._links(links)
+            extend_within(MOST_RELATIONSHIPS, "relationships", relationships, found)
         claims = list(self._claims(mapping.claims, entities)) if mapping.claims else []
         graph = records.assemble(entities, relationships, claims)
         graph.by_element_id = self._by_element_id

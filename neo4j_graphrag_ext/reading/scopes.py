@@ -8,6 +8,7 @@ from typing import Any
 from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.reading import statements
 from neo4j_graphrag_ext.reading.mapping import ANY_LABEL, Mapping
+from neo4j_graphrag_ext.reading.sizes import MOST_ENTITIES, MOST_TENANTS, refuse_over
 from neo4j_graphrag_ext.reading.values import as_text
 from neo4j_graphrag_ext.text import counted
 
@@ -19,6 +20,10 @@ class Scope:
     tenant: str | None
     element_ids: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By position in the mapping's entities."""
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.element_ids.values()))
 
 
 def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]:
@@ -39,6 +44,8 @@ def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]
                 if tenant not in scopes:
                     scopes[tenant] = Scope(tenant)
                 scopes[tenant].element_ids[position].append(element_id)
+    refuse_over(MOST_ENTITIES, "entities", sum(scope.size for scope in scopes.values()))
+    refuse_over(MOST_TENANTS, "tenants", len(scopes))
     if homeless:
         logger.warning("In no index, for lack of a tenant: %s.", counted(homeless, "node"))
     return scopes

@@ -8,6 +8,9 @@ from neo4j_graphrag_ext.results.reports import Record
 from neo4j_graphrag_ext.results.usage import Usage
 from neo4j_graphrag_ext.text import counted, listed, shorten
 
+SourceKind = Literal["finding", "entity", "relationship", "claim"]
+SearchKind = Literal["none", "text", "text and vectors", "text (vectors failed)"]
+
 
 class Source(Result):
     """A finding or a record that was read."""
@@ -15,7 +18,7 @@ class Source(Result):
     marker: str = ""
     """What stands for it in the answer's text, such as `f1` in `[f1]`."""
     id: str
-    kind: Literal["finding", "entity", "relationship", "claim"]
+    kind: SourceKind
     text: str
     community_id: str
     from_extract: bool = False
@@ -52,7 +55,7 @@ class Receipt(Result):
     records_read: int
     matches_unread: int
     """Of the best matches that search fetched, those that did not fit."""
-    search: Literal["none", "text", "text and vectors", "text (vectors failed)"]
+    search: SearchKind
     batches: int
     failed_batches: int = 0
     tokens_unread: int = 0
@@ -63,6 +66,7 @@ class Receipt(Result):
     points_without_evidence: int = 0
     invalid_citations: int = 0
     cut_off: bool = False
+    uncited: bool = False
     larger_budget_would_help: bool
     usage: Usage = Usage()
 
@@ -85,6 +89,7 @@ class Receipt(Result):
             self.failed_batches
             and f"{self.failed_batches} of {self.batches} batches FAILED, "
             f"so {self.tokens_unread:,} tokens went unread",
+            self.uncited and "the answer cites NOTHING",
             self.cut_off and "the answer was CUT OFF",
             self.search == "text (vectors failed)" and "vector search FAILED",
             str(self.usage),
@@ -168,7 +173,7 @@ class Answer(Result):
 
 
 class QuestionEstimate(Result):
-    """A question's cost, retries aside. The reduce is counted as if the points filled it."""
+    """A question's cost, retries aside."""
 
     index: str
     usage: Usage

@@ -200,3 +200,12 @@ class EntityPlace(Result):
             lines.append(f"Findings cite it up to level {self.highest_level}:")
             lines += [f"- {finding}" for finding in self.findings[:10]]
         return "\n".join(lines)
+
+
+class EntityPlaces(Result):
+    index: str
+    entities: list[EntityPlace]
+    """More than one where entities share a name."""
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.entities))

@@ -6,13 +6,12 @@ from typing import Literal
 from neo4j_graphrag_ext.errors import ExitStatus
 from neo4j_graphrag_ext.results.base import Result, duration
 from neo4j_graphrag_ext.results.usage import Usage
-from neo4j_graphrag_ext.text import counted
+from neo4j_graphrag_ext.text import counted, listed
 
 Outcome = Literal[
     "published", "unchanged", "dry run", "withheld", "dropped",
     "running", "failed", "stopped", "killed",
 ]  # fmt: skip
-REBUILD_AT_DRIFT = 0.15
 
 
 class Counts(Result):
@@ -33,6 +32,10 @@ class Changes(Result):
     added: Counts = Counts()
     edited: Counts = Counts()
     removed: Counts = Counts()
+
+    @property
+    def total(self) -> int:
+        return sum(number for _, counts in self for _, number in counts)
 
     def __str__(self) -> str:
         return "; ".join(f"{verb} {counts}" for verb, counts in self if str(counts))
@@ -84,6 +87,13 @@ class RefreshResult(Result):
         return "\n".join(lines)
 
 
+class Dropped(Result):
+    indexes: list[str]
+
+    def __str__(self) -> str:
+        return f"Dropped {listed(self.indexes)}." if self.indexes else "Nothing was dropped."
+
+
 class IndexStatus(Result):
     index: str
     state: Literal["ready", "unpublished", "withheld"]
@@ -104,7 +114,7 @@ class IndexStatus(Result):
     inside_share: float
     """The share of relationships with both ends in one leaf."""
     drift: float
-    """How much worse than when last clustered: more reports per token, or a lower inside share."""
+    """How much worse than a fresh clustering: more reports, or a lower inside share."""
     rebuild_advised: bool
     language: str
     member_links: bool
@@ -132,7 +142,7 @@ class IndexStatus(Result):
             and f"{counted(self.stand_ins, 'stand-in extract')} where the model failed; "
             "`refresh --retry-failed` tries again now",
             self.state == "withheld"
-            and "Over half of its entities have gone. Restore them, or `refresh --accept-deletions`",
+            and "Over half of its entities have gone: restore them or `refresh --accept-deletions`",
             self.lease_holder and f"Being refreshed by {self.lease_holder}",
             self.stale is not None and ("STALE: run `refresh`" if self.stale else "Up to date"),
         ]

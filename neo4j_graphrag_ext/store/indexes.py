@@ -1,7 +1,7 @@
 """The node that stands for an index: what it reads, what is published, and who holds it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, TypeVar
 
@@ -58,7 +58,6 @@ class IndexState(BaseModel):
     entity_count: int = 0
     relationship_count: int = 0
     claim_count: int = 0
-    record_tokens: int = 0
     report_count: int = 0
     mean_report_tokens: int | None = None
     level_count: int = 0
@@ -67,9 +66,9 @@ class IndexState(BaseModel):
     stand_ins_tried_at: datetime | None = None
     left_out_count: int = 0
     inside_share: float = 1
-    fresh_inside_share: float = 1
-    fresh_leaf_fill: float = 0
-    leaf_fill: float = 0
+    drift: float = 0
+    churn: int = 0
+    """Records changed since the drift was measured."""
     vector_model: str = ""
     vector_property: str = ""
     vector_indexed: bool = False
@@ -133,9 +132,12 @@ def one_index(database: Database, name: str | None) -> IndexState:
         return state
     states = existing_indexes(database, name)
     if len(states) > 1:
-        names = listed(state.name for state in states)
-        raise SettingsError(f"There are several indexes. Name one with --index: {names}.")
+        raise several_indexes(state.name for state in states)
     return states[0]
+
+
+def several_indexes(names: Iterable[str]) -> SettingsError:
+    return SettingsError(f"There are several indexes. Name one with --index: {listed(names)}.")
 
 
 def at_one_version(

@@ -1,6 +1,6 @@
 """Passages: the records as stored. One counts as published once its leaf lists it."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from neo4j_graphrag_ext.store.schema import drop_vector_index
 
 BATCH = 2000
 
+_WORD_JOINERS = re.compile("[._:]")
 _CYPHER = statements.load("passages")
 
 
@@ -68,19 +69,21 @@ def delete_passages(lease: Lease, ids: list[str]) -> None:
         lease.write(_CYPHER["delete"], ids=ids[at : at + BATCH])
 
 
-def load_records(database: Database, index: str, ids: Iterable[str]) -> dict[str, Record]:
-    lines_of: dict[str, set[str]] = defaultdict(set)
-    for id in ids:
-        lines_of[id.rpartition("-")[0]].add(id)
-    return {
-        record.id: record
-        for stored in _load(database, index, list(lines_of))
-        for record in _records(stored, lines_of[stored["id"]])
-    }
+class StoredRecords:
+    """Records by id. They are fetched at once, and built only when asked for."""
+
+    def __init__(self, database: Database, index: str, ids: Iterable[str]) -> None:
+        passage_ids = list(dict.fromkeys(id.rpartition("-")[0] for id in ids))
+        self._passages = {stored["id"]: stored for stored in _load(database, index, passage_ids)}
+
+    def __getitem__(self, id: str) -> Record:
+        passage_id, _, line = id.rpartition("-")
+        return _record(self._passages[passage_id], int(line))
 
 
 def records_in(database: Database, index: str, passage_ids: list[str]) -> list[Record]:
-    return [record for stored in _load(database, index, passage_ids) for record in _records(stored)]
+    passages = _load(database, index, passage_ids)
+    return [_record(stored, line) for stored in passages for line in range(len(stored["kinds"]))]
 
 
 def _load(database: Database, index: str, ids: list[str]) -> Iterator[dict[str, Any]]:
@@ -109,28 +112,27 @@ def _row(passage: Passage) -> dict[str, Any]:
         "id": passage.id,
         "community_id": passage.community_id,
         "text": "\n".join(passage.lines),
+        # Lucene keeps `os.path` or `snake_case` as one word, which a search for a part would miss.
+        "name_words": _WORD_JOINERS.sub(" ", " ".join(filter(None, columns["names"]))) or None,
         "sources_digest": sources_digest(passage),
         **{name: values if any(values) else None for name, values in columns.items()},
     }
 
 
-def _records(stored: dict[str, Any], wanted: set[str] | None = None) -> Iterator[Record]:
-    def cell(column: str, line: int) -> str:
+def _record(stored: dict[str, Any], line: int) -> Record:
+    def cell(column: str) -> str:
         return str(stored[column][line]) if stored[column] else ""
 
-    for line, text in enumerate(stored["text"].split("\n")):
-        id = record_id(stored["id"], line)
-        if wanted is None or id in wanted:
-            yield Record(
-                id=id,
-                kind=stored["kinds"][line],
-                text=text,
-                community_id=stored["community_id"],
-                key=cell("keys", line),
-                name=cell("names", line),
-                type=cell("types", line),
-                source=cell("sources", line),
-                target=cell("targets", line),
-                chunks=cell("chunks", line).splitlines(),
-                documents=cell("documents", line).splitlines(),
-            )
+    return Record(
+        id=record_id(stored["id"], line),
+        kind=stored["kinds"][line],
+        text=stored["text"].split("\n")[line],
+        community_id=stored["community_id"],
+        key=cell("keys"),
+        name=cell("names"),
+        type=cell("types"),
+        source=cell("sources"),
+        target=cell("targets"),
+        chunks=cell("chunks").splitlines(),
+        documents=cell("documents").splitlines(),
+    )

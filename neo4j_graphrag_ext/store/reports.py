@@ -8,7 +8,7 @@ from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.results.reports import Community, Finding, LeftOut, Record, Report
 from neo4j_graphrag_ext.store import statements
 from neo4j_graphrag_ext.store.indexes import native
-from neo4j_graphrag_ext.store.passages import load_records, records_in
+from neo4j_graphrag_ext.store.passages import StoredRecords, records_in
 
 _BATCH = 500
 _CYPHER = statements.load("reports")
@@ -38,17 +38,26 @@ class Library:
         return [Finding.model_validate(stored) for stored in self._batched("findings", ids)]
 
     def records(self, ids: Iterable[str]) -> dict[str, Record]:
-        return load_records(self._database, self._index, ids)
+        wanted = dict.fromkeys(ids)
+        stored = StoredRecords(self._database, self._index, wanted)
+        return {id: stored[id] for id in wanted}
 
     def published_record(self, id: str) -> Record | None:
-        record = self.records([id]).get(id)
-        if record and self._database.read(
+        try:
+            record = self.records([id])[id]
+        except (LookupError, ValueError):
+            return None
+        if self._database.read(
             _CYPHER["is_published"],
             community_id=record.community_id,
             passage_id=id.rpartition("-")[0],
         ):
             return record
         return None
+
+    def member_keys(self) -> list[str]:
+        rows = self._database.read(_CYPHER["member_keys"], index=self._index)
+        return [key for row in rows for key in row["keys"]]
 
     def member_names(self) -> dict[str, list[str]]:
         rows = self._database.read(_CYPHER["member_names"], index=self._index)

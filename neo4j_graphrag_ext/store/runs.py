@@ -1,5 +1,6 @@
 """The record of each refresh, which is also the ledger for the spending caps."""
 
+from collections.abc import Callable
 from itertools import count
 from typing import Any
 
@@ -24,13 +25,14 @@ class RunLog:
         self._id = _prefix(index) + refresh_id
         self._serials = count(1)
 
-    def save(self, run: Run) -> None:
+    def save(self, current: Callable[[], Run]) -> None:
+        """The serial is drawn before the run is read, so a higher one never holds less."""
         self._database.write(
             _CYPHER["save"],
             index_id=index_id(self._index),
             id=self._id,
             serial=next(self._serials),
-            properties=_properties(run),
+            properties=_properties(current()),
         )
 
     def tidy(self, leased: bool) -> None:

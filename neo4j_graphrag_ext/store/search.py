@@ -1,7 +1,7 @@
 """Full-text and vector search in one index's passages and findings."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.names import index_tag
@@ -19,7 +19,7 @@ class PassageHit:
     community_id: str
     score: float
     text: str
-    kinds: list[str]
+    kinds: list[Literal["entity", "relationship", "claim"]]
     names: list[str] | None
 
 
@@ -40,7 +40,7 @@ class Search:
     def passages(self, phrases: list[str], most: int) -> list[PassageHit]:
         if not phrases:
             return []
-        return self._hits("by_text", query=self._lucene(phrases, "text", "names"), most=most)
+        return self._hits("by_text", query=self._lucene(phrases, "text", "name_words"), most=most)
 
     def similar_passages(self, vector: list[float], most: int) -> list[PassageHit]:
         state = self._state

@@ -31,6 +31,10 @@ UNWIND $ids AS id
 MATCH (f:GraphRAGFinding {id: id}) WHERE f.index = $index
 RETURN collect(f {.id, .text, .evidence, .record_ids, .all_records}) AS findings
 
+// name: member_keys
+MATCH (c:GraphRAGCommunity {index: $index}) WHERE c.leaf
+RETURN c.member_keys AS keys
+
 // name: member_names
 MATCH (c:GraphRAGCommunity {index: $index}) WHERE c.leaf
 RETURN c.id AS id, c.member_names AS names

@@ -1,6 +1,6 @@
 // name: by_text
 CALL db.index.fulltext.queryNodes('graphrag_passage_text', $query, {limit: $most})
-YIELD node AS p, score
+YIELD node AS p, score WHERE score > 0
 $$HITS
 
 // name: by_vector_index
@@ -22,7 +22,7 @@ RETURN collect([p.id, p.community_id, score, p.text, p.kinds, p.names]) AS hits
 
 // name: findings
 CALL db.index.fulltext.queryNodes('graphrag_finding_text', $query, {limit: $most})
-YIELD node AS f, score
+YIELD node AS f, score WHERE score > 0
 MATCH (r:GraphRAGReport)-[:GRAPHRAG_HAS_FINDING]->(f) WHERE f.index = $index
 WITH r, f, score ORDER BY score DESC, f.id
 RETURN collect([f {.id, .text, .evidence, .record_ids, .all_records}, r.kind, score]) AS hits

@@ -1,0 +1,200 @@
+"""The Python API. The command, the retriever and the MCP server are thin layers over it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Self, TypeVar
+
+import neo4j
+
+from neo4j_graphrag_ext.database import Database
+from neo4j_graphrag_ext.model.client import Connection
+from neo4j_graphrag_ext.model.endpoint import Endpoint
+from neo4j_graphrag_ext.model.gate import Gate
+from neo4j_graphrag_ext.progress import Progress
+from neo4j_graphrag_ext.results.answers import Answer, Context, Points, QuestionEstimate
+from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Record, Report, Trace
+from neo4j_graphrag_ext.results.runs import Dropped, RefreshResult, Status
+from neo4j_graphrag_ext.services import Services
+from neo4j_graphrag_ext.settings import Settings
+from neo4j_graphrag_ext.store.indexes import IndexState, at_one_version
+from neo4j_graphrag_ext.store.reports import Library
+from neo4j_graphrag_ext.store.search import Search
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+    from neo4j_graphrag_ext.asking.question import Question
+
+Loaded = TypeVar("Loaded")
+
+# Each method imports its own stage, so that a command pays only for what it uses.
+
+
+class GraphRAGIndex:
+    """An index in a Neo4j database, or one for each tenant.
+
+    Methods block and are safe to call from several threads; from async code, use
+    `asyncio.to_thread`. A `driver` or `client` that you pass stays yours to close. Where a method
+    takes `index`, it replaces the setting of that name for the one call.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        driver: neo4j.Driver | None = None,
+        client: "OpenAI | None" = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.settings = settings = settings or Settings()
+        self._owns_driver = driver is None
+        self._progress = progress or Progress()
+        if driver is None:
+            login = settings.neo4j_uri, settings.neo4j_username, settings.neo4j_password
+            database = Database.connect(*login, settings.neo4j_database)
+        else:
+            database = Database(driver, settings.neo4j_database)
+        connection = Connection(Endpoint(settings, client))
+        self._services = Services(settings, database, connection, Gate(settings))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._services.connection.close()
+        if self._owns_driver:
+            self._services.database.driver.close()
+
+    def refresh(
+        self,
+        *,
+        dry_run: bool = False,
+        rebuild: bool = False,
+        accept_deletions: bool = False,
+        retry_failed: bool = False,
+        confirm: Callable[[RefreshResult], bool] | None = None,
+    ) -> RefreshResult:
+        """Build the index, or rewrite the reports that the graph's changes have outdated.
+
+        `confirm` gets an estimate that is above the spending cap, and says whether to go on.
+        """
+        from neo4j_graphrag_ext.refreshing.job import Options
+        from neo4j_graphrag_ext.refreshing.refresh import refresh
+
+        options = Options(dry_run, rebuild, accept_deletions, retry_failed)
+        return refresh(self._services, options, confirm, self._progress)
+
+    def ask(
+        self,
+        question: str,
+        *,
+        budget: int | None = None,
+        level: int | None = None,
+        index: str | None = None,
+        on_text: Callable[[str], object] | None = None,
+        confirm: Callable[[QuestionEstimate], bool] | None = None,
+    ) -> Answer:
+        """Answer within a budget of prompt tokens, or from every report at a level.
+
+        `on_text` gets the answer piece by piece, with its citations checked. `confirm` gets the
+        estimate for a level that would take over a million tokens, and says whether to go on.
+        """
+        asked = self._question(question, index, budget, level)
+        return asked.answer(confirm, self._progress, on_text)
+
+    def points(
+        self,
+        question: str,
+        *,
+        budget: int | None = None,
+        level: int | None = None,
+        index: str | None = None,
+        confirm: Callable[[QuestionEstimate], bool] | None = None,
+    ) -> Points:
+        """Like `ask`, without the reduce."""
+        return self._question(question, index, budget, level).points(confirm, self._progress)
+
+    def context(
+        self,
+        question: str,
+        *,
+        budget: int | None = None,
+        level: int | None = None,
+        index: str | None = None,
+    ) -> Context:
+        """What `ask` would read. At most the question is embedded."""
+        return self._question(question, index, budget, level).context()
+
+    def estimate(
+        self,
+        question: str,
+        *,
+        budget: int | None = None,
+        level: int | None = None,
+        index: str | None = None,
+    ) -> QuestionEstimate:
+        """What `ask` would cost. It calls no model."""
+        return self._question(question, index, budget, level).estimate()
+
+    def status(self, *, check: bool = False, runs: int = 5) -> Status:
+        """Each index with its latest runs. `check` also reads the graph, to see if it is stale."""
+        from neo4j_graphrag_ext.refreshing.status import status
+
+        return status(self._services.database, self.settings, check, runs)
+
+    def tree(
+        self, top: str | None = None, *, depth: int | None = None, index: str | None = None
+    ) -> Hierarchy:
+        """The communities under one, or under the root."""
+        from neo4j_graphrag_ext.browsing import tree
+
+        return self._published(index, lambda library, state: tree(library, state, top, depth))
+
+    def show(self, id: str, *, index: str | None = None) -> Report | Trace | Record:
+        """A community's report, a finding traced down to its records, or a record."""
+        from neo4j_graphrag_ext.browsing import open_id
+
+        return self._published(index, lambda library, state: open_id(library, state, id.strip()))
+
+    def entity(self, name: str, *, index: str | None = None) -> EntityPlaces:
+        """Where the entities of a name or key are, and how far up findings still cite them."""
+        from neo4j_graphrag_ext.browsing import find_entity
+
+        def find(library: Library, state: IndexState) -> EntityPlaces:
+            return find_entity(library, Search(self._services.database, state), state, name)
+
+        return self._published(index, find)
+
+    def explore(self, answer: Answer | None = None, *, index: str | None = None) -> str:
+        """One self-contained HTML page that maps the index, and an answer on it. Save as UTF-8."""
+        from neo4j_graphrag_ext.explore.data import page_data
+        from neo4j_graphrag_ext.explore.page import render_page
+
+        name = answer.receipt.index if answer else index
+        return render_page(self._published(name, partial(page_data, answer=answer)))
+
+    def drop(self, *, confirm: Callable[[list[str]], bool] | None = None) -> Dropped:
+        """Remove the index, or all its tenants'. `confirm` gets their names first."""
+        from neo4j_graphrag_ext.refreshing.drop import drop
+
+        return drop(self._services, confirm, self._progress)
+
+    def _question(
+        self, text: str, index: str | None, budget: int | None, level: int | None
+    ) -> "Question":
+        from neo4j_graphrag_ext.asking.question import Question
+
+        return Question(self._services, text, index, budget, level)
+
+    def _published(
+        self, index: str | None, load: Callable[[Library, IndexState], Loaded]
+    ) -> Loaded:
+        database = self._services.database
+        return at_one_version(
+            database,
+            index or self.settings.index,
+            lambda state: load(Library(database, state.name), state),
+        )

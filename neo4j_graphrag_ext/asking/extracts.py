@@ -1,0 +1,31 @@
+"""Points and an answer with no model: the lines that best match the question, as they stand."""
+
+from neo4j_graphrag_ext.asking.citations import CitedText, Markers
+from neo4j_graphrag_ext.asking.mapper import Mapped
+from neo4j_graphrag_ext.asking.material import Item
+from neo4j_graphrag_ext.asking.prompts import Scored
+from neo4j_graphrag_ext.asking.ranking import word_scores
+from neo4j_graphrag_ext.model.prompt import inert
+from neo4j_graphrag_ext.text import shorten
+
+_LINES = 8
+_LABEL = "Extracts, made with no model. These lines best match the question's words:"
+
+
+def extract_points(question: str, items: list[Item]) -> Mapped:
+    scores = word_scores(question, [item.text for item in items])
+    # An extract's finding repeats a record, so the record is preferred.
+    ranked = sorted(zip(scores, items, strict=True), key=lambda p: (-p[0], p[1].kind == "finding"))
+    points: dict[str, Scored] = {}
+    for score, item in ranked:
+        if score:
+            text = shorten(item.text, 280)
+            points.setdefault(text, Scored(text, round(100 * score / ranked[0][0]), (item,)))
+    best = list(points.values())
+    return Mapped(best[:_LINES], found=len(best), dropped=len(best[_LINES:]))
+
+
+def extract_answer(points: list[Scored]) -> CitedText:
+    markers = Markers()
+    lines = [f"- {inert(point.text)} {markers.bracketed(point.items)}" for point in points]
+    return CitedText("\n".join([_LABEL, *lines]), markers)

@@ -1,0 +1,89 @@
+"""Loading a question's material from Neo4j: never the graph, and never all reports."""
+
+import logging
+from collections.abc import Callable
+
+from neo4j_graphrag_ext.asking.material import Material
+from neo4j_graphrag_ext.asking.prompts import Prompts
+from neo4j_graphrag_ext.asking.ranking import rank_findings, rank_records
+from neo4j_graphrag_ext.asking.selection import (
+    budgeted_cut,
+    fill_depth,
+    interest_by_community,
+    level_cut,
+    room_for_breadth,
+)
+from neo4j_graphrag_ext.asking.terms import phrases_of
+from neo4j_graphrag_ext.database import Database
+from neo4j_graphrag_ext.errors import GraphRAGError, SettingsError
+from neo4j_graphrag_ext.results.answers import SearchKind
+from neo4j_graphrag_ext.results.reports import Community
+from neo4j_graphrag_ext.store.indexes import IndexState
+from neo4j_graphrag_ext.store.reports import Library
+from neo4j_graphrag_ext.store.search import PassageHit, Search
+
+logger = logging.getLogger(__name__)
+
+Embed = Callable[[str], list[float]]
+"""The question's vector by the named model."""
+
+_TOKENS_PER_PASSAGE_FETCHED = 100  # about three times as many passages as would fit whole
+_TOKENS_PER_FINDING_FETCHED = 400
+_MATCHES_THAT_STEER = 60
+
+
+def gather_level(database: Database, state: IndexState, level: int) -> Material:
+    library = Library(database, state.name)
+    cut = level_cut(_root(library, state), level, library.children)
+    return Material(cut, library.reports([community.id for community in cut]), [], [], "none")
+
+
+def gather_budgeted(
+    database: Database,
+    state: IndexState,
+    question: str,
+    budget: int,
+    prompts: Prompts,
+    embed: Embed | None,
+) -> Material:
+    library, search = Library(database, state.name), Search(database, state)
+    root, room = _root(library, state), prompts.room(budget)
+    if room < root.report_tokens:
+        raise SettingsError(
+            f"A budget of {budget:,} tokens cannot hold even the top report. Pass --budget "
+            f"{prompts.least_budget(root.report_tokens)} or more."
+        )
+    phrases, most = phrases_of(question), 20 + room // _TOKENS_PER_PASSAGE_FETCHED
+    by_vector, kind = _by_vector(search, state, embed, most // 2)
+    records = rank_records(question, search.passages(phrases, most), by_vector)
+    findings = rank_findings(search.findings(phrases, 10 + room // _TOKENS_PER_FINDING_FETCHED))
+
+    steering = records[:_MATCHES_THAT_STEER]
+    paths = search.paths(sorted({match.item.community_id for match in steering}))
+    cut = budgeted_cut(
+        root,
+        room_for_breadth(room, [*records, *findings], prompts.size),
+        interest_by_community(steering, paths),
+        library.children,
+    )
+    read = [community.id for community in cut]
+    findings = [match for match in findings if match.item.community_id not in read]
+    room -= sum(community.report_tokens for community in cut)
+    depth, unread = fill_depth(records, findings, room, prompts.size)
+    return Material(cut, library.reports(read), depth, unread, kind)
+
+
+def _root(library: Library, state: IndexState) -> Community:
+    return library.communities([state.root_id or ""])[0]
+
+
+def _by_vector(
+    search: Search, state: IndexState, embed: Embed | None, most: int
+) -> tuple[list[PassageHit], SearchKind]:
+    if not (embed and state.vector_model):
+        return [], "text"
+    try:
+        return search.similar_passages(embed(state.vector_model), most), "text and vectors"
+    except GraphRAGError as error:
+        logger.warning("Vector search failed, so only text search is used. %s", error)
+        return [], "text (vectors failed)"

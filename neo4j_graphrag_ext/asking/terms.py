@@ -1,0 +1,60 @@
+"""A text's words, as search phrases and as stems."""
+
+import re
+import threading
+from functools import lru_cache
+from itertools import pairwise
+
+import Stemmer
+
+_UNSPACED = "\u3040-\u309f\u3400-\u9fff\uf900-\ufaff"  # Lucene makes a token of each character
+_UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
+_WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
+_POSSESSIVE = re.compile(r"['’]s\b")
+_MOST_PHRASES = 200  # Lucene takes 1,024 clauses
+_FUNCTION_WORDS = """
+    a about all also am an and any are as at be been being between both but by can could did do
+    does during each every for from had has have he her hers him his how i if in into is it its
+    list me my name no not of on or our she should so some such tell than that the their them then
+    there these they this those to us was we were what when where which while who whom whose why
+    will with would you your"""
+_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+_STEMMER = Stemmer.Stemmer("porter")  # as in Lucene's English analyser
+_stemming = threading.Lock()
+
+
+def phrases_of(question: str) -> list[str]:
+    """Each word as typed, which keeps a name like `libc6-dev` together, and its parts."""
+    phrases = []
+    for position, part in enumerate(_UNSPACED_RUN.split(_folded(question))):
+        if position % 2:
+            phrases += _pairs(part)
+            continue
+        for typed in part.split():
+            words = _WORD.findall(typed)
+            if len(words) > 1:
+                phrases += [typed, *(word for word in words if len(word) > 2)]
+            elif words:
+                phrases.append(typed if not typed.isascii() else words[0])
+    telling = [phrase for phrase in phrases if phrase not in _STOP_WORDS]
+    return list(dict.fromkeys(telling or phrases))[:_MOST_PHRASES]
+
+
+def stems_of(text: str) -> list[str]:
+    return [stem for word in _WORD.findall(_folded(text)) for stem in _stems(word)]
+
+
+def _folded(text: str) -> str:
+    return _POSSESSIVE.sub("", text.lower())
+
+
+def _pairs(characters: str) -> list[str]:
+    return ["".join(pair) for pair in pairwise(characters)] or [characters]
+
+
+@lru_cache(maxsize=50_000)
+def _stems(word: str) -> tuple[str, ...]:
+    if _UNSPACED_RUN.match(word):
+        return tuple(_pairs(word))
+    with _stemming:
+        return () if word in _STOP_WORDS else (_STEMMER.stemWord(word),)

@@ -1,0 +1,1 @@
+"""A refresh: choose the indexes, prepare each, check the cost, then write and publish."""
