@@ -17,6 +17,7 @@ _CITATION = re.compile(
     rf"([ \t]*)(?:[\[【]\^?\s*({_ID}(?:{_JOINER}{_ID})*)\s*[\]】]|\((p\d+(?:{_JOINER}p\d+)*)\))",
     re.IGNORECASE,
 )
+_JOINS = re.compile(r"[a-zA-Z\d\]]")
 _RANGE = re.compile(r"\bp(\d{1,3})\s*[–-]\s*p(\d{1,3})\b")
 # The end of a streamed text that may yet turn out to be a citation or the start of reasoning.
 _UNDECIDED = re.compile(r"(?:[\[【(][\w\s,;，、&–^-]{0,400}|^\s*<[a-zA-Z]{0,9})\Z")
@@ -62,7 +63,10 @@ def check_citations(reply: str, prompt: Prompt[Scored]) -> CitedText:
         items = [item for point in points for item in point.items if item not in in_this_run]
         in_this_run.update(items)
         invalid, last_end = invalid + unknown, found.end()
-        return found[1] + markers.bracketed(items) if items else ""
+        if items:
+            return found[1] + markers.bracketed(items)
+        # What stood on both sides must not join into a new id.
+        return " " if _JOINS.match(found.string, found.end()) else ""
 
     text = _CITATION.sub(resolve, printable(without_reasoning(reply)))
     return CitedText(text.strip(), markers, invalid)

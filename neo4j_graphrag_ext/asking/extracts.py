@@ -1,10 +1,13 @@
 """Points and an answer with no model: the lines that best match the question, as they stand."""
 
+import math
+
 from neo4j_graphrag_ext.asking.citations import CitedText, Markers
 from neo4j_graphrag_ext.asking.mapper import Mapped
 from neo4j_graphrag_ext.asking.material import Item
 from neo4j_graphrag_ext.asking.prompts import Scored
 from neo4j_graphrag_ext.asking.ranking import word_scores
+from neo4j_graphrag_ext.asking.terms import stems_of
 from neo4j_graphrag_ext.model.prompt import inert
 from neo4j_graphrag_ext.text import shorten
 
@@ -13,14 +16,13 @@ _LABEL = "Extracts, made with no model. These lines best match the question's wo
 
 
 def extract_points(question: str, items: list[Item]) -> Mapped:
-    scores = word_scores(question, [item.text for item in items])
+    scores = word_scores(stems_of(question), {item: stems_of(item.text) for item in items})
     # An extract's finding repeats a record, so the record is preferred.
-    ranked = sorted(zip(scores, items, strict=True), key=lambda p: (-p[0], p[1].kind == "finding"))
+    ranked = sorted(scores, key=lambda item: (-scores[item], item.kind == "finding"))
     points: dict[str, Scored] = {}
-    for score, item in ranked:
-        if score:
-            text = shorten(item.text, 280)
-            points.setdefault(text, Scored(text, round(100 * score / ranked[0][0]), (item,)))
+    for item in ranked:
+        text, score = shorten(item.text, 280), math.ceil(100 * scores[item] / scores[ranked[0]])
+        points.setdefault(text, Scored(text, score, (item,)))
     best = list(points.values())
     return Mapped(best[:_LINES], found=len(best), dropped=len(best[_LINES:]))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from neo4j_graphrag_ext.asking.material import Material
 from neo4j_graphrag_ext.asking.prompts import Prompts
-from neo4j_graphrag_ext.asking.ranking import rank_findings, rank_records
+from neo4j_graphrag_ext.asking.ranking import RecordRanking, rank_findings
 from neo4j_graphrag_ext.asking.selection import (
     budgeted_cut,
     fill_depth,
@@ -55,7 +55,11 @@ def gather_budgeted(
         )
     phrases, most = phrases_of(question), 20 + room // _TOKENS_PER_PASSAGE_FETCHED
     by_vector, kind = _by_vector(search, state, embed, most // 2)
-    records = rank_records(question, search.passages(phrases, most), by_vector)
+    ranking = RecordRanking(question, search.passages(phrases, most), by_vector)
+    # Without vectors, this is the only way to a record that shares no word with the question.
+    if not by_vector and (words := ranking.related_words()):
+        ranking.add_related(words, search.passages(words, most // 3))
+    records = ranking.matches()
     findings = rank_findings(search.findings(phrases, 10 + room // _TOKENS_PER_FINDING_FETCHED))
 
     steering = records[:_MATCHES_THAT_STEER]

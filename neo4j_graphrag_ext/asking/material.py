@@ -8,7 +8,7 @@ from neo4j_graphrag_ext.results.reports import Community, Finding, Report, Repor
 from neo4j_graphrag_ext.store.passages import StoredRecords
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Item:
     """A finding or a record: one line that the model may cite."""
 
@@ -48,7 +48,7 @@ class Item:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Match:
     item: Item
     strength: float

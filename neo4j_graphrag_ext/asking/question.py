@@ -133,11 +133,13 @@ class Question:
             receipt=self._receipt(loaded, mapped).model_copy(update=flaws),
         )
 
-    def _load(self, with_vectors: bool = True) -> _Loaded:
+    def _load(self, with_vectors: bool = True, for_the_model: bool = False) -> _Loaded:
         services, settings = self._services, self._settings
         embed = cache(self._embed) if with_vectors and not settings.extractive else None
 
         def load(state: IndexState) -> _Loaded:
+            if for_the_model:
+                services.endpoint.require(services.endpoint.question_model)
             recipe = state.recipe
             prompts = Prompts(
                 self._text,
@@ -169,12 +171,11 @@ class Question:
         self, confirm: Confirm | None, progress: Progress
     ) -> tuple[_Loaded, Mapped, Prompt[Scored]]:
         """The points that fit the reduce, and its prompt."""
-        loaded = self._load()
+        loaded = self._load(for_the_model=not self._settings.extractive)
         if self._settings.extractive:
             mapped = extract_points(self._text, loaded.items)
         else:
-            endpoint, threads = self._services.endpoint, self._settings.concurrency
-            endpoint.require(name := endpoint.question_model)
+            name, threads = self._services.endpoint.question_model, self._settings.concurrency
             mapper = Mapper(self._model, name, self._meter, threads, self._stop, progress)
             if self._budget is None:
                 _approve(self._estimate(loaded), confirm)

@@ -44,6 +44,15 @@ def stems_of(text: str) -> list[str]:
     return [stem for word in _WORD.findall(_folded(text)) for stem in _stems(word)]
 
 
+def words_by_stem(text: str) -> dict[str, str]:
+    """A word to search by for each stem, since stemming a stem may change it again."""
+    return {
+        stem: stem if _UNSPACED_RUN.match(word) else word
+        for word in _WORD.findall(_folded(text))
+        for stem in _stems(word)
+    }
+
+
 def _folded(text: str) -> str:
     return _POSSESSIVE.sub("", text.lower())
 

@@ -1,0 +1,61 @@
+"""What search reaches, on a real full-text index and a real vector index."""
+
+import pytest
+
+from tests.scripted_model import Reply, hashed_embeddings
+
+
+def records_for(index, question, /, **options):
+    return [s.text for s in index.context(question, **options).sources if s.kind != "finding"]
+
+
+@pytest.mark.core
+@pytest.mark.parametrize(
+    ("entity", "question"),
+    [
+        ({"id": "铁扇公主", "description": "住在翠云山，持有芭蕉扇。"}, "谁有芭蕉扇？"),
+        ({"id": "Мельник", "description": "Живёт у реки."}, "Где мельник?"),
+        ({"id": "os.path_tools", "description": "A module."}, "Which tools exist?"),
+    ],
+)
+def test_other_scripts_and_joined_names_are_found(graph, open_index, entity, question):
+    graph.add_villages(3)
+    graph.add([entity])
+    index = open_index()
+    index.refresh()
+    assert records_for(index, question)[0].startswith(entity["id"])
+
+
+def test_a_record_cut_from_its_leaf_is_found(graph, model, open_index):
+    loops = [{"source": "hub", "target": "hub", "description": f"Fact no{n}x."} for n in range(400)]
+    graph.add([{"id": "hub"}], loops)
+    index = open_index(prompt_tokens=2000)
+    index.refresh()
+    unseen = next(n for n in range(400) if f"no{n}x" not in model.calls[0].data)
+    assert f"no{unseen}x" in records_for(index, f"What is no{unseen}x?")[0]
+    [place] = index.entity("HUB").entities
+    assert place.relationships == 400
+    assert place.relationships_left_out == 400 - model.calls[0].data.count("Fact no")
+
+
+@pytest.mark.core
+def test_vectors_find_other_words_and_their_failure_is_told(graph, model, open_index):
+    model.embed = lambda texts: hashed_embeddings([t.replace("alpacas", "llamas") for t in texts])
+    graph.add_villages(3)
+    graph.add([{"id": "Hermit", "description": "Breeds llamas."}])
+    index = open_index(embedding_model="hashed")
+    index.refresh()
+    assert "Hermit: Breeds llamas." in records_for(index, "alpacas")
+
+    model.script = lambda call: Reply(status=404) if call.kind == "embed" else None
+    assert records_for(index, "alpacas") == []
+    assert "vector search FAILED" in str(index.ask("llamas").receipt)
+
+
+def test_a_small_tenant_beside_a_large_one_loses_nothing(graph, open_index):
+    graph.add({"id": f"L{n}", "description": "llamas " * 90, "org": "big"} for n in range(400))
+    graph.add([{"id": "Hermit", "description": "Has a barn, a well and llamas.", "org": "small"}])
+    index = open_index(tenant_property="org", embedding_model="hashed")
+    index.refresh()
+    found = records_for(index, "llamas", index="small", budget=3000)
+    assert found == ["Hermit: Has a barn, a well and llamas."]

@@ -1,0 +1,46 @@
+"""The demo starts a server of its own."""
+
+import os
+import re
+import signal
+import subprocess
+
+import neo4j
+import pytest
+
+from tests.conftest import COMMAND
+
+pytestmark = pytest.mark.slow
+
+
+def test_with_a_model_it_leaves_the_users_server_alone(graph, model, command):
+    graph.add_villages(1)
+    before = graph.snapshot()
+    finished = command("demo", index="mine", tenant_property="org", neo4j_database="knowledge")
+    assert finished.returncode == 0
+    assert "extract" not in finished.stdout
+    assert {call.kind for call in model.calls} == {"report", "map", "reduce"}
+    assert "villager" not in "".join(call.data for call in model.calls)
+    assert graph.snapshot() == before
+
+
+def test_with_no_key_it_labels_extracts_and_can_stay_up():
+    environment = os.environ | {"GRAPHRAG_EXT_ENCODING": "estimate"}
+    with subprocess.Popen(
+        [COMMAND, "demo", "--keep"], env=environment, stdout=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            output = ""
+            while "graphrag-ext explore" not in output:
+                output += (line := demo.stdout.readline())
+                assert line, output
+            login = dict(re.findall(r"NEO4J_(\w+)=(\S+)", output))
+            auth = login["USERNAME"], login["PASSWORD"]
+            with neo4j.GraphDatabase.driver(login["URI"], auth=auth) as driver:
+                links = driver.execute_query("MATCH ()-[l:GRAPHRAG_HAS_MEMBER]->() RETURN l")
+        finally:
+            demo.send_signal(signal.SIGINT)
+    assert demo.returncode == 0
+    assert len(links.records) == 152
+    assert re.search(r"^│  ├─ .* \[extract, no model\]", output, re.MULTILINE)
+    assert "Dusk Sensor" in output.partition("Extracts, made with no model")[2]
