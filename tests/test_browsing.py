@@ -14,7 +14,7 @@ def index(graph, open_index):
 def test_a_top_finding_resolves_down_to_chunks_and_documents(index, graph):
     root = index.tree(depth=0).communities[0]
     findings = index.show(root.id).findings
-    trace = index.show(next(f.id for f in findings if f.evidence[0].startswith("grf-")))
+    trace = index.show(next(f.id for f in findings if "grf-" in "".join(f.evidence)))
     assert trace.findings
     for record in (record for record in trace.records if record.kind == "entity"):
         query = "MATCH (c:Chunk)-[:MENTIONS]->({id: $key}) RETURN c.id AS id, c.document AS name"
