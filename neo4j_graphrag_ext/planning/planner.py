@@ -162,7 +162,7 @@ class _Planner:
         """Each group takes over the leaf that most of it came from, or becomes its sibling."""
         for leaf in leaves:
             self._members[leaf] = []
-        for units in sorted(groups, key=len, reverse=True):
+        for units in sorted(groups, key=lambda units: -self._units.sizes(units).sum()):
             [(origin, _)] = Counter(self._leaf_of[unit] for unit in units).most_common(1)
             assert origin is not None
             if not self._members[origin]:

@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
 from neo4j_graphrag_ext.clustering.edges import Edges, Integers
 from neo4j_graphrag_ext.reading.records import Graph, Record
+
+_ENDS_AND_TYPE = attrgetter("source", "target", "type")
 
 
 def edges_of(graph: Graph) -> Edges:
@@ -29,8 +33,9 @@ class Units:
         # A claim about no entity is a unit of its own, after the entities.
         heads = graph.entities + [c for c in graph.claims if not (c.source or c.target)]
         owned = {head: [head] for head in heads}
-        for link in graph.relationships:
-            owned[_owner(link, planned_in)].append(link)
+        # Parallel relationships stay together, since a change to one renumbers the others.
+        for _, (first, *others) in groupby(graph.relationships, _ENDS_AND_TYPE):
+            owned[_owner(first, planned_in)] += first, *others
         for claim in graph.claims:
             if about := claim.source or claim.target:
                 owned[about].append(claim)

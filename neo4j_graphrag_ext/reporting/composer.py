@@ -88,7 +88,7 @@ class Composer:
             prompt = self._template.render(context.lines)
             if prompt.tokens <= self._limit or room <= 0:
                 return Brief(community, context, prompt)
-            room = min(room, context.tokens) - (prompt.tokens - self._limit)
+            room = min(room, context.tokens) * self.room // (prompt.tokens - self.overhead)
 
     def report(
         self,
