@@ -1,8 +1,9 @@
 """The seam to Neo4j: every statement runs here, and every driver error is put into words here."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import neo4j
@@ -19,6 +20,8 @@ from tenacity import (
 from neo4j_graphrag_ext.errors import DatabaseError, SettingsError
 
 Row = dict[str, Any]
+
+_UNKNOWN_NAME = re.compile(r"the missing (label|relationship type|property)(?: name)? is: (.*)\)")
 
 
 def quote(name: str) -> str:
@@ -96,6 +99,24 @@ class Database:
         with self.explaining_errors(), self._session(neo4j.READ_ACCESS) as session:
             yield from map(dict, session.run(query, parameters))
 
+    def unknown_names(self, query: str) -> list[tuple[str, str]]:
+        """The kind and name of each label, type and property of a statement that is not in use."""
+        with self.explaining_errors(), self._session(neo4j.READ_ACCESS, "WARNING") as session:
+            # Drivers 5 and 6 have no stable accessor for these in common.
+            statuses = session.run(f"EXPLAIN {query}").consume().metadata.get("statuses", ())
+        found = (_UNKNOWN_NAME.search(status.get("description", "")) for status in statuses)
+        return [(match[1], match[2]) for match in found if match]
+
+    def try_writing(self) -> None:
+        """Fail if the user may not write. Rolled back, and nameless, since names would stay."""
+        with (
+            self.explaining_errors(),
+            self._session(neo4j.WRITE_ACCESS) as session,
+            session.begin_transaction() as transaction,
+        ):
+            transaction.run("CREATE ()").consume()
+            transaction.rollback()
+
     @retry(
         retry=retry_if_exception(_is_passing),
         stop=stop_after_attempt(4) | stop_after_delay(2),
@@ -106,12 +127,12 @@ class Database:
         with self._session(mode) as session:
             return [dict(record) for record in session.run(query, parameters)]
 
-    def _session(self, mode: str) -> neo4j.Session:
+    def _session(self, mode: str, notify: Literal["OFF", "WARNING"] = "OFF") -> neo4j.Session:
         return self.driver.session(
             database=self.name,
             default_access_mode=mode,
             bookmark_manager=self.driver.execute_query_bookmark_manager,
-            notifications_min_severity="OFF",
+            notifications_min_severity=notify,
         )
 
     @contextmanager

@@ -16,7 +16,7 @@ from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.reading.mapping import Mapping, Names
 from neo4j_graphrag_ext.text import nearest, read_text
 
-CONFIG_FILE = "graphrag-ext.toml"
+CONFIG_FILE = Path("graphrag-ext.toml")
 _PREFIX = "GRAPHRAG_EXT_"
 _OTHER_SPELLINGS = {"NEO4J_URL": "neo4j_uri", "NEO4J_USER": "neo4j_username"}
 
@@ -118,11 +118,10 @@ class Settings(BaseSettings):
     )
 
     def __init__(self, config: str | Path | None = None, **values: Any) -> None:
-        variables = {**_read_dotenv(Path(".env")), **{k: v for k, v in os.environ.items() if v}}
-        named = config or variables.get(_PREFIX + "CONFIG")
-        path = Path(named or CONFIG_FILE)
+        named = named_config(config)
+        path = named or CONFIG_FILE
         from_file = _read_toml(path) if named or path.is_file() else {}
-        from_variables = _settings_among(variables)
+        from_variables = _settings_among(_variables())
         try:
             super().__init__(**{**from_file, **from_variables, **values})
         except ValidationError as error:
@@ -147,6 +146,15 @@ class Settings(BaseSettings):
         if self.shape and self.mapping:
             raise ValueError("set `shape` or `mapping`, not both")
         return self
+
+
+def named_config(config: str | Path | None) -> Path | None:
+    named = config or _variables().get(_PREFIX + "CONFIG")
+    return Path(named) if named else None
+
+
+def _variables() -> dict[str, str]:
+    return _read_dotenv(Path(".env")) | {name: value for name, value in os.environ.items() if value}
 
 
 def variable_of(setting: str) -> str:

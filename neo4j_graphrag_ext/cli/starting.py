@@ -1,10 +1,12 @@
 """The commands of a first hour."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from neo4j_graphrag_ext.cli import options
+from neo4j_graphrag_ext.cli.terminal import emit
 
 
 @click.command()
@@ -21,9 +23,41 @@ def demo(
     question: str | None, graph: Path | None, keep: bool, yes: bool, extractive: bool | None
 ) -> int:
     """Try it all on a private, temporary Neo4j. It needs no key and no Java."""
+    from neo4j_graphrag_ext.demo.folder import check_folder
+
+    if graph:
+        check_folder(graph)
+
     from neo4j_graphrag_ext.cli.demo import run_demo
 
     return run_demo(options.settings_from(extractive=extractive), graph, question, keep, yes)
 
 
-COMMANDS = (demo,)
+@click.command()
+@click.option("--force", is_flag=True, help="Replace the file's mapping and comments if it exists.")
+@click.option("--survey", is_flag=True, help="Propose a mapping even for a known shape or index.")
+@options.index
+@options.config
+@options.as_json
+def init(force: bool, survey: bool, index: str | None, config: Path | None, as_json: bool) -> int:
+    """Look at the database and write a commented settings file for it."""
+    from neo4j_graphrag_ext.cli.bars import progress_for_stderr
+    from neo4j_graphrag_ext.onboarding.init import initialise
+
+    return emit(initialise(config, index, force, survey, progress_for_stderr()), as_json)
+
+
+@click.command()
+@options.extractive
+@options.index
+@options.config
+@options.as_json
+def check(as_json: bool, **given: Any) -> int:
+    """Test Neo4j, GDS, the mapping and the model, and show what the model would be sent."""
+    from neo4j_graphrag_ext.cli.bars import progress_for_stderr
+    from neo4j_graphrag_ext.onboarding.check import run_checks
+
+    return emit(run_checks(options.settings_from(**given), progress_for_stderr()), as_json)
+
+
+COMMANDS = (demo, init, check)

@@ -64,6 +64,10 @@ class Gds:
     def version(self) -> str:
         return str(self._connected()[1].server_version())
 
+    def try_clustering(self) -> None:
+        """Procedures that are listed may still be barred from running."""
+        self.leiden(Edges.of([0], [1], [1]), 1, "check")
+
     def degrees(self, edges: Edges, count: int, tag: str) -> Integers:
         self._connected()  # so that a missing GDS shows on the first refresh, however small
         degrees = np.zeros(count, np.int64)

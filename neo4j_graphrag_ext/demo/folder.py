@@ -1,7 +1,7 @@
 """Loading a folder of JSON Lines files into an empty database, in the default shape."""
 
 import gzip
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,8 @@ from neo4j_graphrag_ext.names import SCHEMA_NAMES
 from neo4j_graphrag_ext.text import nearest, read_text
 
 _BATCH = 10_000
+_FILES = ("nodes", "relationships", "claims", "chunks")
+_OTHER_NAMES = {"entities": "nodes", "edges": "relationships", "links": "relationships"}
 
 
 class _Line(BaseModel):
@@ -65,6 +67,12 @@ def first_question(folder: Path) -> str | None:
     return next((line.question for _, line in _lines(folder, "questions", _Question)), None)
 
 
+def check_folder(folder: Path) -> None:
+    """Read it all through, so that a mistake shows before a server is started."""
+    first_question(folder)
+    deque(_statements(folder), maxlen=0)
+
+
 def load_folder(database: Database, folder: Path) -> None:
     for label in ("__Entity__", "Chunk"):
         database.write(f"CREATE CONSTRAINT IF NOT EXISTS FOR (n:{label}) REQUIRE n.id IS UNIQUE")
@@ -73,6 +81,7 @@ def load_folder(database: Database, folder: Path) -> None:
 
 
 def _statements(folder: Path) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    _refuse_misnamed_files(folder)
     ids: set[str] = set()
     yield from _batched(_nodes(folder, ids))
     if not ids:
@@ -86,6 +95,18 @@ def _statements(folder: Path) -> Iterator[tuple[str, list[dict[str, Any]]]]:
         ("MERGE (n:Chunk {id: row.id}) SET n = row", _properties(chunk))
         for _, chunk in _lines(folder, "chunks", _Chunk)
     )
+
+
+def _refuse_misnamed_files(folder: Path) -> None:
+    """Most of the files are optional, so one under another name would pass for missing."""
+    absent = [name for name in _FILES if not any(path.exists() for path in _paths(folder, name))]
+    for path in sorted(folder.glob("*.*")):
+        stem = path.name.partition(".")[0]
+        if meant := nearest(_OTHER_NAMES.get(stem.lower(), stem), absent, cutoff=0.8):
+            raise SettingsError(
+                f"{path} would not be read. Save it as {meant}.jsonl, with one JSON object to a "
+                "line, or move it away."
+            )
 
 
 def _nodes(folder: Path, ids: set[str]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -133,9 +154,9 @@ def _batched(
 
 
 def _lines(folder: Path, name: str, model: type[Line]) -> Iterator[tuple[str, Line]]:
-    path = folder / f"{name}.jsonl"
+    path, packed = _paths(folder, name)
     fields_seen = set(model.model_fields)
-    for number, text in enumerate(_text(path).split("\n"), 1):
+    for number, text in enumerate(_text(path, packed).split("\n"), 1):
         if not text.strip():
             continue
         place = f"{path}, line {number}"
@@ -156,8 +177,11 @@ def _lines(folder: Path, name: str, model: type[Line]) -> Iterator[tuple[str, Li
         yield place, line
 
 
-def _text(path: Path) -> str:
-    packed = path.with_name(path.name + ".gz")
+def _paths(folder: Path, name: str) -> tuple[Path, Path]:
+    return folder / f"{name}.jsonl", folder / f"{name}.jsonl.gz"
+
+
+def _text(path: Path, packed: Path) -> str:
     if path.exists():
         return read_text(path)
     return read_text(packed, gzip.decompress) if packed.exists() else ""

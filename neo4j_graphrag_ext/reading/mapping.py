@@ -122,14 +122,18 @@ class Mapping(_Part):
     def has_tenants(self) -> bool:
         return bool(self.tenant_property or self.tenant_labels)
 
+    @property
+    def queries(self) -> list[str]:
+        queries = [part.query for part in self.entities] + [r.query for r in self.relationships]
+        return list(filter(None, queries))
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if not self.entities:
             raise ValueError("needs at least one entry under `entities`")
         if self.tenant_property and self.tenant_labels:
             raise ValueError("takes `tenant_property` or `tenant_labels`, not both")
-        queries = [part.query for part in self.entities] + [r.query for r in self.relationships]
-        if self.has_tenants and any(queries):
+        if self.has_tenants and self.queries:
             raise ValueError(
                 "cannot split a `query` by tenant: give each tenant an index and a query"
             )

@@ -36,6 +36,12 @@ def read_graph(
     return _Reader(database, mapping, scope, with_excerpts, progress or Progress()).read()
 
 
+def _holds_properties(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_holds_properties, value))
+    return hasattr(value, "keys") or hasattr(value, "nodes")
+
+
 class _Reader:
     def __init__(
         self,
@@ -114,6 +120,7 @@ class _Reader:
                 for label in sorted(labels)
                 if not label.startswith("__")
                 and label.casefold() != "entity"
+                and label not in self._mapping.tenant_labels
                 and not (self._mapping.tenant_labels and label == self._scope.tenant)
             )
         return found
@@ -166,10 +173,8 @@ class _Reader:
             if any(element_id not in self._by_element_id for _, element_id in links):
                 continue  # it is about an entity of another scope
             ends = self._claim_ends(part, links, as_text(subject), as_text(object), named)
-            if tenant is not None and not in_tenant:
-                marked_as_another = in_tenant is False and bool(mapping.tenant_property)
-                if marked_as_another or not links:
-                    continue
+            if not (in_tenant or links):
+                continue  # a name alone does not say whose it is
             if filtered and any(end and isinstance(end, str) for end in ends):
                 continue  # it may be about an entity that the filter holds back
             body = as_body(prose, part.properties, values)
@@ -205,7 +210,7 @@ class _Reader:
                     f"A mapping's query returns {listed(row)}. It must return {listed(needed)}, "
                     f"and may return {listed(allowed)}."
                 )
-            if any(hasattr(value, "keys") or hasattr(value, "nodes") for value in row.values()):
+            if any(map(_holds_properties, row.values())):
                 raise SettingsError(
                     "A mapping's query returns a whole node, relationship or map. "
                     "Return single properties, so that only those reach the model."

@@ -61,8 +61,11 @@ def _tenants(mapping: Mapping, rows: list[list[Any]]) -> list[list[str]]:
     types = {as_text(type).casefold() for _, (_, type) in rows}
     mapped = {part.label for part in mapping.entities}
     uses = Counter(label for _, (labels, _) in rows for label in labels)
-    ranked = [
-        sorted(set(labels) - mapped, key=lambda name: (name.casefold() in types, -uses[name], name))
-        for _, (labels, _) in rows
-    ]
-    return [labels[:1] for labels in ranked]
+
+    def workspace(labels: list[str], type: str) -> list[str]:
+        def doubt(label: str) -> tuple[bool, bool, int, str]:
+            return label.casefold() == type, label.casefold() in types, -uses[label], label
+
+        return sorted(set(labels) - mapped, key=doubt)[:1]
+
+    return [workspace(labels, as_text(type).casefold()) for _, (labels, type) in rows]

@@ -29,18 +29,22 @@ def entity_ids(mapping: Mapping, part: EntityMapping) -> str:
 
 
 def entities(mapping: Mapping, part: EntityMapping, tenant: str | None, excerpts: bool) -> str:
-    description = _first("n", part.description)
+    description, sources = _first("n", part.description), mapping.sources
+    texts = _chunk_texts(mapping, sources, part, tenant) if excerpts and sources else "null"
     if part.description_where:
-        description = f"CASE WHEN {_condition(part.description_where)} THEN {description} END"
-    sources = mapping.sources
+        # The chunks would say what the description was held back for.
+        description, texts = (
+            f"CASE WHEN {_condition(part.description_where)} THEN {value} END"
+            for value in (description, texts)
+        )
     columns = [
         "wanted",
         "labels(n)",
         _property("n", part.key),
         _property("n", part.name),
         *_described("n", part, description),
-        _chunks(sources) if sources else "null",
-        _chunk_texts(sources, part, description) if excerpts and sources else "null",
+        _chunks(mapping, sources, tenant) if sources else "null",
+        texts,
     ]
     return (
         "UNWIND $ids AS wanted MATCH (n) WHERE elementId(n) = wanted "
@@ -55,13 +59,12 @@ def relationships(mapping: Mapping, part: RelationshipMapping, tenant: str | Non
         _has_entity_label("b", mapping),
         _in_tenant("a", mapping, tenant),
         _in_tenant("b", mapping, tenant),
+        f"NOT {_of_another_tenant('r', mapping, tenant)}" if mapping.tenant_property else "true",
         _condition(part.where),
     ]
     if not part.types:
         named = [name for other in mapping.relationships for name in other.types]
         conditions += [f"NOT r:{_any_of(named)}"] if named else []
-    if mapping.tenant_property:
-        conditions.append(f"coalesce({_in_tenant('r', mapping, tenant)}, true)")
     columns = [
         "wanted",
         "elementId(b)",
@@ -85,8 +88,23 @@ def claims(mapping: Mapping, part: ClaimMapping, tenant: str | None) -> str:
         _in_tenant("n", mapping, tenant),
         *_described("n", part, _first("n", part.description)),
     ]
-    match = f"MATCH (n:{quote(part.label)}) WHERE NOT n:{_OURS} AND {_condition(part.where)}"
+    match = (
+        f"MATCH (n:{quote(part.label)}) WHERE NOT n:{_OURS} AND {_condition(part.where)} "
+        f"AND NOT {_of_another_tenant('n', mapping, tenant)}"
+    )
     return _paged(match, "n", f"[{', '.join(columns)}]")
+
+
+def own_cypher(mapping: Mapping) -> list[str]:
+    """Each `where` and `query` of a mapping, as a statement of its own."""
+    on_nodes = [c for part in mapping.entities for c in (part.where, part.description_where)]
+    on_nodes += [mapping.claims.where] if mapping.claims else []
+    on_links = [part.where for part in mapping.relationships]
+    return [
+        *(f"MATCH (n) WHERE {_condition(c)} RETURN 1" for c in on_nodes if c),
+        *(f"MATCH (a)-[r]->(b) WHERE {_condition(c)} RETURN 1" for c in on_links if c),
+        *mapping.queries,
+    ]
 
 
 def _paged(match: str, variable: str, row: str) -> str:
@@ -111,27 +129,47 @@ def _described(
     ]
 
 
-def _chunks(sources: SourceMapping) -> str:
+def _chunks(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
     document = _first("c", sources.document)
     if sources.document_links:
         name = _property("d", sources.document_name)
         linked = f"head([(c)-[:{_any_of(sources.document_links)}]->(d) | {name}])"
         document = f"coalesce({linked}, {document})"
-    return f"[{_chunk_pattern(sources)} | [{_property('c', sources.key)}, {document}]]"
+    key = _property("c", sources.key)
+    return f"[{_chunk_pattern(mapping, sources, tenant)} | [{key}, {document}]]"
 
 
-def _chunk_texts(sources: SourceMapping, part: EntityMapping, description: str) -> str:
+def _chunk_texts(
+    mapping: Mapping, sources: SourceMapping, part: EntityMapping, tenant: str | None
+) -> str:
     text = f"toStringOrNull({_property('c', sources.text)})"
     name = f"toStringOrNull({_first('n', filter(None, (part.name, part.key)))})"
     return (
-        f"CASE WHEN {description} IS NULL THEN COLLECT {{ MATCH {_chunk_pattern(sources)} "
-        f"WITH {text} AS text WHERE toLower(text) CONTAINS toLower({name}) "
-        "RETURN text ORDER BY text LIMIT 2 } END"
+        f"CASE WHEN {_first('n', part.description)} IS NULL THEN [c IN COLLECT {{ "
+        f"MATCH {_chunk_pattern(mapping, sources, tenant)} "
+        f"AND toLower({text}) CONTAINS toLower({name}) RETURN c ORDER BY {text} LIMIT 20 }} "
+        f"WHERE NOT {_is_shared(mapping, sources, tenant)} | {text}][..2] END"
     )
 
 
-def _chunk_pattern(sources: SourceMapping) -> str:
-    return f"(n)-[:{_any_of(sources.links)}]-(c:{quote(sources.label)})"
+def _chunk_pattern(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+    return (
+        f"(n)-[:{_any_of(sources.links)}]-(c:{quote(sources.label)}) "
+        f"WHERE NOT {_of_another_tenant('c', mapping, tenant)}"
+    )
+
+
+def _is_shared(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+    """Whether the chunk `c` is also about an entity that a filter or a tenant keeps out."""
+    if tenant is None and not any(part.where for part in mapping.entities):
+        return "false"
+    selected = " OR ".join(_is_entity(part) for part in mapping.entities if part.label)
+    # A `where` speaks of `n`, which a subquery cannot bind again but a list comprehension can.
+    return (
+        f"any(n IN [(c)-[:{_any_of(sources.links)}]-(e) "
+        f"WHERE {_has_entity_label('e', mapping)} | e] "
+        f"WHERE NOT coalesce(({selected}) AND {_in_tenant('n', mapping, tenant)}, false))"
+    )
 
 
 def _is_entity(part: EntityMapping) -> str:
@@ -155,6 +193,17 @@ def _in_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
     if mapping.tenant_property:
         return f"toStringOrNull({_property(variable, mapping.tenant_property)}) = $tenant"
     return f"$tenant IN labels({variable})"
+
+
+def _of_another_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
+    """What is marked with no tenant at all goes with the entities that it is linked to."""
+    if tenant is None or ANY_LABEL in mapping.tenant_labels:
+        return "false"
+    if mapping.tenant_property:
+        marked = f"{_property(variable, mapping.tenant_property)} IS NOT NULL"
+    else:
+        marked = f"{variable}:{_any_of(mapping.tenant_labels)}"
+    return f"({marked} AND NOT coalesce({_in_tenant(variable, mapping, tenant)}, false))"
 
 
 def _property(variable: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """Catching a mapping's misspelt names before they silently read nothing."""
 
+import logging
 from collections.abc import Iterable, Iterator
 
 from neo4j_graphrag_ext.database import Database, quote
@@ -12,7 +13,11 @@ from neo4j_graphrag_ext.reading.mapping import (
     Mapping,
     RelationshipMapping,
 )
-from neo4j_graphrag_ext.text import did_you_mean
+from neo4j_graphrag_ext.reading.shapes import detect_shape, mapping_of
+from neo4j_graphrag_ext.reading.statements import own_cypher
+from neo4j_graphrag_ext.text import did_you_mean, nearest
+
+logger = logging.getLogger(__name__)
 
 
 def labels_in(database: Database) -> list[str]:
@@ -26,8 +31,13 @@ def types_in(database: Database) -> list[str]:
 
 
 def validate(database: Database, mapping: Mapping) -> None:
-    if problems := list(_problems(database, mapping)):
-        raise SettingsError("\n".join(problems))
+    problems = list(_problems(database, mapping))
+    if problems and (shape := detect_shape(database)):
+        # A mapping may be a copy of the shape's, which also names what its writer only may write.
+        expected = set(_problems(database, mapping_of(shape)))
+        problems = [problem for problem in problems if problem not in expected]
+    if problems:
+        raise SettingsError("\n".join(dict.fromkeys(problems)))
 
 
 def validate_tenants(database: Database, mapping: Mapping) -> None:
@@ -69,6 +79,25 @@ def _problems(database: Database, mapping: Mapping) -> Iterator[str]:
     if sources and sources.document_links and set(sources.document_links) <= set(types):
         pattern = f"()-[:{'|'.join(map(quote, sources.document_links))}]->(x)"
         yield from _missing(database, pattern, "document", [sources.document_name])
+    for statement in own_cypher(mapping):
+        yield from _misspelt_in(database, statement)
+
+
+def _misspelt_in(database: Database, statement: str) -> Iterator[str]:
+    """A filter may rightly name what nothing has yet, so only a near miss is a mistake."""
+    for kind, name in dict.fromkeys(database.unknown_names(statement)):
+        known = {"label": labels_in, "relationship type": types_in, "property": _properties_in}
+        problem = f"The mapping's Cypher names the {kind} {name!r}, which this database lacks."
+        if meant := nearest(name, known[kind](database), cutoff=0.8):
+            yield f"{problem} Did you mean {meant!r}?"
+        else:
+            logger.warning(problem)
+
+
+def _properties_in(database: Database) -> list[str]:
+    return [
+        row["name"] for row in database.read("CALL db.propertyKeys() YIELD propertyKey AS name")
+    ]
 
 
 def _tenant_problems(database: Database, mapping: Mapping) -> Iterator[str]:
@@ -76,8 +105,8 @@ def _tenant_problems(database: Database, mapping: Mapping) -> Iterator[str]:
     for label in set(mapping.tenant_labels) - {ANY_LABEL, *labels}:
         yield f"No node has the tenant label {label!r}. {did_you_mean(label, labels)}"
     mapped = [quote(part.label) for part in mapping.entities if part.label in labels]
-    if mapped:
-        pattern = f"(x:{'|'.join(mapped)})"
+    if mapped or any(part.label == ANY_LABEL for part in mapping.entities):
+        pattern = f"(x:{'|'.join(mapped)})" if mapped else "(x)"
         yield from _missing(database, pattern, "entity", [mapping.tenant_property])
 
 
@@ -85,16 +114,10 @@ def _read_by(part: EntityMapping | RelationshipMapping | ClaimMapping) -> list[s
     return [part.type, *part.description, *part.properties, part.chunks, part.documents]
 
 
-def has_property(database: Database, pattern: str, name: str) -> bool:
-    """Whether any `x` that matches the pattern has it."""
-    return bool(
-        database.read(f"MATCH {pattern} WHERE x.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1")
-    )
-
-
 def _missing(database: Database, pattern: str, what: str, names: Iterable[str]) -> Iterator[str]:
     for name in filter(None, dict.fromkeys(names)):
-        if not has_property(database, pattern, name):
+        found = f"MATCH {pattern} WHERE x.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"
+        if not database.read(found):
             rows = database.read(
                 f"MATCH {pattern} WITH x LIMIT 5000 UNWIND keys(x) AS name RETURN DISTINCT name"
             )

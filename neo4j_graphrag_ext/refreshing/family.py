@@ -22,7 +22,7 @@ from neo4j_graphrag_ext.store.indexes import (
     list_indexes,
     several_indexes,
 )
-from neo4j_graphrag_ext.text import listed
+from neo4j_graphrag_ext.text import did_you_mean, listed
 
 OWN_SHAPE = "own mapping"
 _STORED = ("excerpts", "member_links", "language", "instructions", "embedding_model")
@@ -47,7 +47,7 @@ class Family:
         """The indexes that exist, and those that the graph now calls for."""
         scopes = list_scopes(database, self.recipe.mapping)
         states = {state.tenant: state for state in self.states}
-        tenants = states.keys() if self.tenant is not None else states.keys() | scopes.keys()
+        tenants = {self.tenant} if self.tenant is not None else states.keys() | scopes.keys()
         return [
             Target(states.get(tenant) or self._new(tenant), scopes.get(tenant) or Scope(tenant))
             for tenant in sorted(tenants, key=str)
@@ -59,17 +59,30 @@ class Family:
 
 
 def find_family(database: Database, settings: Settings) -> Family:
+    name, states = _named_states(database, settings)
+    if not states:
+        return _new_tenant(database, settings, name) or _new_family(database, settings, name)
+    latest = _last_configured(states)
+    recipe = _recipe(database, settings, latest.recipe)
+    return Family(latest.family, recipe, states, None if latest.family == name else latest.tenant)
+
+
+def stored_family(database: Database, settings: Settings) -> IndexState | None:
+    """The index whose recipe a refresh would follow, if there is one yet."""
+    _, states = _named_states(database, settings)
+    return _last_configured(states) if states else None
+
+
+def _named_states(database: Database, settings: Settings) -> tuple[str, list[IndexState]]:
     name = settings.index or _implied_name(database, settings)
     states = list_indexes(database, name)
     if len({state.family for state in states}) > 1:
         raise several_indexes(state.name for state in states)
-    if not states and "/" in name:
-        raise SettingsError(f"There is no index {name!r}, and a new name cannot hold a slash.")
-    latest = max(states, key=lambda state: (state.configured_at, state.name), default=None)
-    recipe = _recipe(database, settings, latest.recipe if latest else None)
-    if latest and latest.family != name:
-        return Family(latest.family, recipe, states, latest.tenant)
-    return Family(name, recipe, states)
+    return name, states
+
+
+def _last_configured(states: list[IndexState]) -> IndexState:
+    return max(states, key=lambda state: (state.configured_at, state.name))
 
 
 def no_entities(database: Database, problem: str) -> SettingsError:
@@ -81,6 +94,39 @@ def no_entities(database: Database, problem: str) -> SettingsError:
         f"{problem} The labels in this database are: {listed(labels, 40)}. "
         "Run `graphrag-ext init` to write a mapping for them."
     )
+
+
+def _new_tenant(database: Database, settings: Settings, name: str) -> Family | None:
+    """The name may be that of a tenant that has joined a family since its last refresh."""
+    states = list_indexes(database)
+    known = [state.name for state in states]
+    for family in sorted({state.family for state in states if state.tenant is not None}):
+        stored = _last_configured([state for state in states if state.family == family]).recipe
+        tenants = [one for one in list_scopes(database, stored.mapping) if one is not None]
+        if (tenant := name.removeprefix(f"{family}/")) in tenants:
+            return Family(family, _recipe(database, settings, stored), [], tenant)
+        known += tenants
+    # Detection would read what the other indexes were set up to leave out or keep apart.
+    is_narrowed = any(s.tenant is not None or s.recipe.shape == OWN_SHAPE for s in states)
+    if is_narrowed and not (settings.mapping or settings.shape):
+        raise SettingsError(
+            f"There is no index or tenant {name!r}. {did_you_mean(name, known)} "
+            "To build a new index of that name, give it a `shape` or a `mapping`."
+        )
+    return None
+
+
+def _new_family(database: Database, settings: Settings, name: str) -> Family:
+    recipe = _recipe(database, settings, None)
+    # Taken as a new family's name, a tenant's would have every other tenant paid for too.
+    if name != DEFAULT_INDEX and recipe.mapping.has_tenants:
+        tenant = name.removeprefix(f"{DEFAULT_INDEX}/")
+        is_free = not list_indexes(database, DEFAULT_INDEX)
+        if is_free and tenant in list_scopes(database, recipe.mapping):
+            return Family(DEFAULT_INDEX, recipe, [], tenant)
+    if "/" in name:
+        raise SettingsError(f"There is no index {name!r}, and a new name cannot hold a slash.")
+    return Family(name, recipe, [])
 
 
 def _implied_name(database: Database, settings: Settings) -> str:

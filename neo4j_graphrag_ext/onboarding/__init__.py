@@ -1,0 +1,1 @@
+"""A first hour with a graph of your own: `init` and `check`."""

@@ -1,0 +1,89 @@
+"""What looks like a secret, by name and by value. In doubt it does: a user can add it back."""
+
+import re
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SECRET_WORDS = frozenset(
+    [
+        "auth",
+        "authorization",
+        "bearer",
+        "cookie",
+        "cvc",
+        "cvv",
+        "dsn",
+        "hash",
+        "iban",
+        "jwt",
+        "mfa",
+        "mnemonic",
+        "nonce",
+        "otp",
+        "pass",
+        "pem",
+        "pin",
+        "pw",
+        "pwd",
+        "salt",
+        "signature",
+        "ssn",
+        "token",
+        "totp",
+    ]
+)
+_SECRET_PARTS = re.compile(
+    "passw|passphrase|passcode|passport|secret(?!ar)|credential|connectionstring|socialsecurity"
+    "|(api|access|private|ssh|licen[cs]e|encryption|signing)key|(api|access|auth|refresh)token"
+    "|session(id|key)|creditcard|(card|account|routing)(number|num|no$)|tax(id|number)"
+    "|(recovery|backup|reset|security|access|verification)(code|answer)"
+)
+_CONTACT_WORDS = frozenset(["email", "mail", "phone", "telephone", "mobile", "fax"])
+_ID_WORDS = frozenset(["id", "uuid", "guid", "uid"])
+
+# Neo4j searches every value for this, so it keeps to what Java's and Python's patterns share.
+SECRET_VALUE = "|".join(
+    [
+        r"-----BEGIN [A-Z ]*PRIVATE KEY",
+        r"\b(?:sk|pk|rk)[-_](?:live|test|proj|ant)[-_][\w-]{8}",
+        r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|AIza)(?=[\w-]*[\dA-Z])[\w-]{20}",
+        r"\bA[KS]IA[A-Z\d]{16}",
+        r"\beyJ[\w-]{8,}\.[\w-]{8,}\.",  # a JSON web token
+        r"\$(?:2[abxy]|argon2\w*|[156y])\$\S{16}|\bpbkdf2\w*[$:]\S{16}",  # password hashes
+        r"://[^\s/:@]*:[^\s/@]+@",  # a password in an address
+        r"(?i:(?:password|passwd|pwd|secret|api[_-]?key|token|\bsig|signature)=[^\s&;]{4})",
+        r"""(?i:(?:password|secret|api[_-]?key|token)["']\s*:\s*["'][^"']{4})""",
+        r"\bBearer [\w.~+/-]{20}",
+        r"^\d{3}-\d{2}-\d{4}$|^\d{4}(?:[ -]\d{4}){3}$",  # social security and card numbers
+    ]
+)
+_RANDOM = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z])(?:[A-Za-z\d+/]{20,}=*|[\da-fA-F-]{32,})")
+_MIXED = re.compile(r"(?=(?:.*\d){2})(?=(?:.*[a-z]){4})(?=(?:.*[A-Z]){4})[\w-]{24,}", re.ASCII)
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[a-z]+", re.IGNORECASE)
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORDS.findall(name)]
+
+
+def is_secret_name(name: str) -> bool:
+    words = [word if word in _SECRET_WORDS else word.removesuffix("s") for word in words_of(name)]
+    return bool(
+        _SECRET_WORDS.intersection(words)
+        or _SECRET_PARTS.search("".join(words_of(name)))
+        or "key" in words[1:]
+    )
+
+
+def is_id_name(name: str) -> bool:
+    return bool(_ID_WORDS.intersection(words_of(name)[-1:]))
+
+
+def is_random(text: str) -> bool:
+    """A token, a digest or a generated id: nothing that a reader could make sense of."""
+    return len(text) <= 4096 and bool(_RANDOM.fullmatch(text) or _MIXED.fullmatch(text[:200]))
+
+
+def is_contact(name: str, texts: list[str]) -> bool:
+    return bool(_CONTACT_WORDS.intersection(words_of(name))) or any(
+        len(text) <= 320 and _EMAIL.fullmatch(text) for text in texts
+    )
