@@ -16,6 +16,7 @@ Evidence = Record | Finding
 _Block = list[tuple[Line[Evidence], int]]  # a report's heading and findings, with their tokens
 
 POOL_NOTE = "Note: these records form separate groups. Do not infer links that no record states."
+_SHORTEST_LINE = 50  # tokens; a record cut shorter says nothing
 _LINKS_HEADING = "Relationships between the parts:"
 
 
@@ -193,7 +194,7 @@ def _longest_line(sizes: list[int], room: int) -> int:
     left = room
     for position, size in enumerate(sorted(sizes)):
         if size > (share := left // (len(sizes) - position)):
-            return max(share, room // 8)
+            return max(share, room // 8, _SHORTEST_LINE)
         left -= size
     return room
 
