@@ -65,6 +65,8 @@ class Reply:
     refusal: str | None = None
     prompt_tokens: int | None = None  # what `usage` claims; the Call keeps the true counts
     completion_tokens: int | None = None
+    fingerprint: str | None = None  # Ollama's is fp_ollama
+    body: dict | str | None = None  # sent as it is, in place of all the above but the status
     delay: float = 0.0
     pieces: Iterable[str] | None = None  # of a stream; a generator may block between them
     disconnect: bool = False  # drop the connection: after the pieces if any, else unanswered
@@ -154,8 +156,9 @@ def _kind(path, body):
     wanted = body.get("response_format") or {}
     if wanted.get("type") == "json_schema":
         return "map" if wanted["json_schema"]["name"] == "points" else "report"
-    if wanted.get("type") == "json_object":
-        return "map" if '"points"' in body["messages"][0]["content"] else "report"
+    instructions = body["messages"][0]["content"]
+    if wanted.get("type") == "json_object" or "JSON" in instructions.partition("Write in")[0]:
+        return "map" if '"points"' in instructions else "report"
     return "reduce"
 
 
@@ -277,7 +280,9 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.disconnect and reply.pieces is None:
             raise ConnectionAbortedError
         status = 400 if reply.error and reply.status == 200 else reply.status
-        if status != 200:
+        if reply.body is not None:
+            payload = reply.body
+        elif status != 200:
             blank = {"message": "Scripted failure", "code": None, "param": None, "type": "error"}
             payload = {"error": blank | (reply.error or {})}
         elif call.kind == "embed":
@@ -290,8 +295,8 @@ class _Handler(BaseHTTPRequestHandler):
                 return self._stream(model, call, reply)
             message = {"role": "assistant", "content": call.content, "refusal": reply.refusal}
             choice = {"index": 0, "message": message, "finish_reason": reply.finish_reason}
-            payload = _completion(call, "chat.completion", [choice], _usage(model, call, reply))
-        body = json.dumps(payload).encode()
+            payload = _completion(call, reply, [choice], _usage(model, call, reply))
+        body = (payload if isinstance(payload, str) else json.dumps(payload)).encode()
         model._finish(call, status)
         self._head(status, "application/json", {"Content-Length": len(body)} | reply.headers)
         self.wfile.write(body)
@@ -303,7 +308,7 @@ class _Handler(BaseHTTPRequestHandler):
 
         def send_delta(delta, finish_reason=None):
             choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-            send(json.dumps(_completion(call, "chat.completion.chunk", [choice])))
+            send(json.dumps(_completion(call, reply, [choice])))
 
         self._head(200, "text/event-stream", {"Transfer-Encoding": "chunked"} | reply.headers)
         send_delta({"role": "assistant", "content": "", "refusal": reply.refusal})
@@ -319,7 +324,7 @@ class _Handler(BaseHTTPRequestHandler):
         send_delta({}, reply.finish_reason)
         usage = _usage(model, call, reply)
         if (call.body.get("stream_options") or {}).get("include_usage"):
-            send(json.dumps(_completion(call, "chat.completion.chunk", [], usage)))
+            send(json.dumps(_completion(call, reply, [], usage)))
         model._finish(call, 200)
         send("[DONE]", last=b"0\r\n\r\n")
 
@@ -337,8 +342,10 @@ def _usage(model, call, reply):
     return {"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}
 
 
-def _completion(call, kind, choices, usage=None):
+def _completion(call, reply, choices, usage=None):
+    kind = "chat.completion.chunk" if call.body.get("stream") else "chat.completion"
     identity = {"id": f"scripted-{call.number}", "created": 0, "model": call.body["model"]}
+    identity["system_fingerprint"] = reply.fingerprint
     return identity | {"object": kind, "choices": choices, "usage": usage}
 
 

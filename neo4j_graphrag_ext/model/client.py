@@ -1,28 +1,24 @@
 """The seam to the model: every call goes through here, by the `openai` client."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
-
-from neo4j_graphrag_ext.errors import (
-    ModelError,
-    ModelOutageError,
-    SettingsError,
-    UnusableReplyError,
-)
+from neo4j_graphrag_ext.errors import SettingsError, UnusableReplyError
+from neo4j_graphrag_ext.model import cuts, wire
 from neo4j_graphrag_ext.model.dialect import Dialect
 from neo4j_graphrag_ext.model.endpoint import Endpoint
-from neo4j_graphrag_ext.model.failures import CutDetector, Passing, Unsupported, interpret, redacted
+from neo4j_graphrag_ext.model.failures import CutOff, Garbled, Passing
 from neo4j_graphrag_ext.model.gate import Gate
 from neo4j_graphrag_ext.model.prompt import Prompt
-from neo4j_graphrag_ext.model.replies import Garbled
+from neo4j_graphrag_ext.model.retries import insisting, outage
 from neo4j_graphrag_ext.model.usage import TYPICAL_REPLY_TOKENS, Meter
 from neo4j_graphrag_ext.parallel import Stop
-from neo4j_graphrag_ext.tokens import load_counter
+from neo4j_graphrag_ext.text import printable
+from neo4j_graphrag_ext.tokens import TokenCounter, load_counter
 
 if TYPE_CHECKING:
     from openai import OpenAI
@@ -30,9 +26,10 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 
-_OUTPUT_LIMIT = 4000
-_TRIES_WHEN_GARBLED = 3
-_TRIES_WHEN_THROTTLED = 30
+_CRASHES_BEFORE_A_CONTROL = 5
+_HARMLESS_DATA = "[e1] Ada: Keeps the lighthouse.\n[e2] Ben: A sailor.\n[r1] Ben brings Ada oil."
+_FEW_TOKENS = 16
+_PADDING = "\n" + " and" * 20
 
 
 @dataclass(frozen=True)
@@ -64,12 +61,12 @@ class Connection:
         import openai
 
         settings, client = self.endpoint.settings, self.endpoint.client
-        if isinstance(client, openai.AsyncOpenAI):
-            raise SettingsError("Pass an openai.OpenAI client, not an async one.")
-        key = settings.openai_api_key
+        if not isinstance(client, openai.OpenAI | None):
+            raise SettingsError(
+                f"`client` must be an openai.OpenAI or AzureOpenAI, not {type(client).__name__}."
+            )
         client = client or openai.OpenAI(
-            api_key=key.get_secret_value() if key else "unused",
-            base_url=settings.openai_base_url or f"https://{self.endpoint.host}/v1",
+            api_key=self.endpoint.key or "no-key-is-set", base_url=self.endpoint.url
         )
         timeout = openai.Timeout(settings.timeout, connect=min(settings.timeout, 5))
         return client.with_options(max_retries=0, timeout=timeout)  # the gate does the retrying
@@ -85,39 +82,43 @@ class Model:
         self._stop = stop
         self._tries = tries
         self._dialect = Dialect(connection.endpoint)
-        self._cuts = CutDetector()
 
     def complete(
         self, model: str, prompt: Prompt[Any], parse: Callable[[str], Value], meter: Meter
     ) -> Reply[Value]:
         """Ask for JSON, and again after a reply that is empty, cut off or garbled."""
-        limit = self._settings.max_output_tokens or _OUTPUT_LIMIT
+        crashes, was_cut_off = 0, False
 
         def send() -> Reply[Value]:
-            nonlocal limit
-            with (
-                meter.permit(prompt.task, prompt.tokens, limit),
-                self._calling(prompt.tokens + TYPICAL_REPLY_TOKENS) as client,
-                self._dialect.request(model, prompt, limit) as request,
-            ):
-                with self._interpreting(model):
-                    response = client.chat.completions.create(**request)
-                choice = (getattr(response, "choices", None) or [None])[0]
-                message = getattr(choice, "message", None)
-                content = _text_of(getattr(message, "content", None))
-                used = self._account(
-                    model, prompt, getattr(response, "usage", None), content, meter
-                )
-            reason = getattr(choice, "finish_reason", None)
-            if reason == "content_filter" or getattr(message, "refusal", None):
-                raise UnusableReplyError("The model refused the prompt.")
-            if reason == "length":
-                # Reasoning counts towards the limit, and can use it all.
-                limit = self._settings.max_output_tokens or 2 * _OUTPUT_LIMIT
-                raise Garbled("it was cut off; raise `max_output_tokens`")
-            return Reply(parse(content), *used)
+            nonlocal crashes, was_cut_off
+            # Some prompts crash a server that is otherwise well, and would block every refresh.
+            if is_controlled := crashes >= _CRASHES_BEFORE_A_CONTROL:
+                self._exchange(model, self._harmless(prompt), self._limit(False), meter)
+            try:
+                reply = self._exchange(model, prompt, self._limit(was_cut_off), meter)
+                self._require_uncut(model, prompt, reply, meter)
+                if reply.is_refused:
+                    raise UnusableReplyError("The model refused the prompt.")
+                if reply.finish_reason == "length":
+                    raise CutOff
+            except CutOff:
+                was_cut_off = True
+                raise
+            except Passing as failure:
+                if failure.status == 500 and is_controlled:
+                    message = "The model server fails on this prompt, though not on others."
+                    raise UnusableReplyError(message, failure.detail) from None
+                crashes += failure.status == 500
+                raise
+            return Reply(parse(reply.text), *self._used(prompt, reply))
 
         return self._insisting(send)
+
+    def try_harmless(
+        self, model: str, like: Prompt[Any], parse: Callable[[str], object], meter: Meter
+    ) -> None:
+        """Fails if the model cannot do a prompt's task even on a few harmless records."""
+        self.complete(model, self._harmless(like), parse, meter)
 
     def stream(
         self, model: str, prompt: Prompt[Any], on_text: Callable[[str], bool], meter: Meter
@@ -126,65 +127,87 @@ class Model:
 
         Returns whether the reply is whole.
         """
-        limit = self._settings.max_output_tokens or _OUTPUT_LIMIT
+        shown = was_cut_off = False
 
-        def send() -> bool:
-            nonlocal limit
-            pieces, shown, usage, reason = [], False, None, None
-            try:
-                with (
-                    self._calling(prompt.tokens + TYPICAL_REPLY_TOKENS) as client,
-                    self._dialect.request(model, prompt, limit) as request,
-                ):
-                    for chunk in self._chunks(client, model, request):
-                        usage = chunk.usage or usage
-                        for choice in chunk.choices or ():
-                            reason = choice.finish_reason or reason
-                            if piece := _text_of(choice.delta and choice.delta.content):
-                                pieces.append(piece)
-                                shown = on_text("".join(pieces))
-            except Passing:
-                if not shown:
-                    raise
-            self._account(model, prompt, usage, "".join(pieces), meter)
-            if not shown:
-                limit = self._settings.max_output_tokens or 2 * _OUTPUT_LIMIT
-                raise Garbled("it was empty")
-            return reason not in (None, "length", "content_filter")
+        def show(text: str) -> None:
+            nonlocal shown
+            shown = on_text(text)
 
-        return self._insisting(send)
+        def send() -> wire.Completion:
+            nonlocal was_cut_off
+            reply = self._exchange(model, prompt, self._limit(was_cut_off), meter, show)
+            if shown:
+                return reply
+            if reply.is_refused:
+                raise UnusableReplyError("The model refused to write the answer.")
+            was_cut_off = reply.finish_reason == "length"
+            raise CutOff() if was_cut_off else Garbled("it was empty")
+
+        reply = self._insisting(send)
+        self._require_uncut(model, prompt, reply, meter)
+        return reply.finish_reason not in (None, "length", "content_filter")
 
     def embed(self, model: str, texts: list[str], tokens: int, meter: Meter) -> list[list[float]]:
         def send() -> list[list[float]]:
             with meter.permit("embedding", tokens), self._calling(tokens) as client:
-                with self._interpreting(model):
-                    response = client.embeddings.create(model=model, input=texts)
-                usage = getattr(response, "usage", None)
-                meter.add("embedding", getattr(usage, "prompt_tokens", None) or tokens)
-            items = sorted(getattr(response, "data", None) or [], key=lambda item: item.index or 0)
-            vectors = [item.embedding for item in items]
-            if len(vectors) != len(texts) or not all(vectors):
+                vectors, counted = wire.embeddings(client, model, texts)
+                meter.add("embedding", counted or tokens)
+            if len(vectors) != len(texts) or not all(map(_has_direction, vectors)):
                 raise Garbled("it did not hold a vector for each text")
             return vectors
 
         return self._insisting(send)
 
-    def _chunks(self, client: "OpenAI", model: str, request: dict[str, Any]) -> Iterator[Any]:
-        with self._interpreting(model), client.chat.completions.create(**request) as chunks:
-            yield from chunks
+    @property
+    def _counter(self) -> TokenCounter:
+        return load_counter(self._settings.encoding)
 
-    def _account(
-        self, model: str, prompt: Prompt[Any], usage: Any, content: str, meter: Meter
-    ) -> tuple[int, int]:
-        counter = load_counter(self._settings.encoding)
-        read = getattr(usage, "prompt_tokens", None) or 0
-        used = (
-            read or prompt.tokens,
-            getattr(usage, "completion_tokens", 0) or counter.count(content),
-        )
-        meter.add(prompt.task, *used)
-        self._cuts.check(model, prompt.message_tokens, read, counter.exact)
-        return used
+    def _limit(self, was_cut_off: bool) -> int:
+        return self._dialect.raised_limit if was_cut_off else self._dialect.usual_limit
+
+    def _harmless(self, like: Prompt[Any]) -> Prompt[Any]:
+        return like.with_data(_HARMLESS_DATA, self._counter)
+
+    def _require_uncut(
+        self, model: str, prompt: Prompt[Any], reply: wire.Completion, meter: Meter
+    ) -> None:
+        sent, read, exact = prompt.message_tokens, reply.prompt_tokens, self._counter.exact
+        is_cut = cuts.is_far_short(sent, read, exact)
+        if not is_cut and cuts.is_suspect(sent, read, exact, reply.from_ollama):
+            longer = prompt.with_data(prompt.user + _PADDING, self._counter)
+            again = self._insisting(lambda: self._exchange(model, longer, _FEW_TOKENS, meter))
+            is_cut = again.prompt_tokens == read
+        if is_cut:
+            raise cuts.cut_error(model, sent, read)
+
+    def _exchange(
+        self,
+        model: str,
+        prompt: Prompt[Any],
+        limit: int,
+        meter: Meter,
+        on_text: Callable[[str], None] | None = None,
+    ) -> wire.Completion:
+        """One request, paced, held under the cap and counted."""
+        reply = wire.Completion()
+        with (
+            meter.permit(prompt.task, prompt.tokens, limit),
+            self._calling(prompt.tokens + TYPICAL_REPLY_TOKENS) as client,
+            self._dialect.request(model, prompt, limit) as request,
+        ):
+            try:
+                for part in wire.chat(client, request):
+                    if reply.take(part) and on_text:
+                        on_text(reply.text)
+            except Passing:
+                if not reply.text:  # otherwise a stream broke off, and has no finish reason
+                    raise
+            meter.add(prompt.task, *self._used(prompt, reply))
+        return reply
+
+    def _used(self, prompt: Prompt[Any], reply: wire.Completion) -> tuple[int, int]:
+        wrote = reply.output_tokens or self._counter.count(printable(reply.text))
+        return reply.prompt_tokens or prompt.tokens, wrote
 
     @contextmanager
     def _calling(self, tokens: int) -> Iterator["OpenAI"]:
@@ -193,67 +216,17 @@ class Model:
             try:
                 yield client
             except Passing as failure:
-                if not self._gate.failed(started, failure.retry_after, failure.reason):
-                    raise _outage(failure) from None
+                if not self._gate.failed(started, failure):
+                    raise outage(failure) from None
                 raise
             self._gate.succeeded()
 
-    @contextmanager
-    def _interpreting(self, model: str) -> Iterator[None]:
-        import httpx2
-        import openai
-
-        secrets = [str(self._connection.client().api_key)]
-        try:
-            yield
-        except openai.APIStatusError as error:
-            detail = redacted(str(error.body or error.message), secrets)
-            raise interpret(error.status_code, detail, error.response.headers, model) from None
-        except (openai.APIError, httpx2.HTTPError, ValueError) as error:
-            slow = isinstance(error, openai.APITimeoutError | httpx2.TimeoutException)
-            reason = "did not answer within `timeout`" if slow else "could not be reached or read"
-            raise Passing(reason, redacted(str(error.__cause__ or error), secrets)) from None
-
     def _insisting(self, send: Callable[[], Value]) -> Value:
-        faults = 0
-
-        def out_of_tries(state: RetryCallState) -> bool:
-            nonlocal faults
-            failure = state.outcome and state.outcome.exception()
-            faults += isinstance(failure, Passing) and not failure.throttled
-            return faults >= self._tries or state.attempt_number >= _TRIES_WHEN_THROTTLED
-
-        delivered = Retrying(
-            retry=retry_if_exception_type((Passing, Unsupported)), stop=out_of_tries, reraise=True
-        )
-        understood = Retrying(
-            retry=retry_if_exception_type(Garbled),
-            stop=stop_after_attempt(_TRIES_WHEN_GARBLED),
-            reraise=True,
-        )
-        try:
-            return understood(lambda: delivered(send))
-        except Passing as failure:
-            raise _outage(failure) from None
-        except Unsupported as refusal:
-            raise ModelError("The model server rejects our request.", refusal.detail) from None
-        except Garbled as problem:
-            raise UnusableReplyError(
-                f"The model's reply was unusable {_TRIES_WHEN_GARBLED} times: {problem}."
-            ) from None
+        return insisting(send, self._tries, self._gate.least_patience)
 
 
-def _outage(failure: Passing) -> ModelOutageError:
-    wait = f" It asks us to wait {failure.retry_after:,.0f} s." if failure.retry_after else ""
-    return ModelOutageError(
-        f"The model server {failure.reason}, and retrying did not help.{wait} Check "
-        "OPENAI_BASE_URL and the server, or raise `retry_seconds`, then run again.",
-        failure.detail,
-    )
-
-
-def _text_of(content: Any) -> str:
-    """Some servers send a list of parts, with their reasoning among them."""
-    if isinstance(content, list):
-        return "".join(p.get("text", "") for p in content if p.get("type") == "text")
-    return content if isinstance(content, str) else ""
+def _has_direction(vector: Any) -> bool:
+    try:
+        return 0 < math.hypot(*vector) < math.inf
+    except TypeError:
+        return False

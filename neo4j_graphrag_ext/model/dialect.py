@@ -8,23 +8,28 @@ from typing import Any
 
 from neo4j_graphrag_ext.errors import ModelError
 from neo4j_graphrag_ext.model.endpoint import Endpoint
-from neo4j_graphrag_ext.model.failures import Unsupported
+from neo4j_graphrag_ext.model.failures import TooLongError, Unsupported
 from neo4j_graphrag_ext.model.prompt import Prompt
 
 logger = logging.getLogger(__name__)
+
+_OUTPUT_LIMIT = 4000
 
 
 class Dialect:
     def __init__(self, endpoint: Endpoint) -> None:
         self._settings = settings = endpoint.settings
+        self.usual_limit = settings.max_output_tokens or _OUTPUT_LIMIT
+        # For the try after a cut-off reply: reasoning counts towards the limit, and can use it all.
+        self.raised_limit = settings.max_output_tokens or 2 * _OUTPUT_LIMIT
         # Ollama ignores the newer field without a word; reasoning models refuse the older aloud.
         limits = ["max_tokens", "max_completion_tokens"]
-        if endpoint.is_openai or endpoint.host.endswith(".azure.com"):
+        if endpoint.is_openai or endpoint.is_azure:
             limits.reverse()
         self._options: dict[str, list[str]] = {
             "limit": [settings.output_limit_field] if settings.output_limit_field else limits,
             "response_format": ["json_schema", "json_object", "text"],
-            "stream_options": ["usage", "no usage"],
+            "stream": ["stream_options", "a plain stream", "a whole reply"],
         }
         self._lock = threading.Lock()
 
@@ -41,8 +46,9 @@ class Dialect:
             chosen["limit"]: limit,
         }
         if prompt.schema is None:
-            request["stream"] = True
-            if chosen["stream_options"] == "usage":
+            if chosen["stream"] != "a whole reply":
+                request["stream"] = True
+            if chosen["stream"] == "stream_options":
                 request["stream_options"] = {"include_usage": True}
         elif chosen["response_format"] == "json_schema":
             request["response_format"] = {"type": "json_schema", "json_schema": prompt.schema}
@@ -53,8 +59,13 @@ class Dialect:
                 request[name] = value
         try:
             yield request
-        except Unsupported as refusal:
-            self._step_down(refusal, chosen[refusal.field])
+        except (Unsupported, TooLongError) as refusal:
+            is_about_size = isinstance(refusal, TooLongError) or refusal.field == "limit"
+            if is_about_size and limit > self.usual_limit:  # the usual one has been taken
+                self.raised_limit = self.usual_limit
+                raise Unsupported("limit", str(refusal)) from None
+            if isinstance(refusal, Unsupported):
+                self._step_down(refusal, chosen[refusal.field])
             raise
 
     def _step_down(self, refusal: Unsupported, refused: str) -> None:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_EMBEDDING_MODEL = "text-embedding-3-small"
 NO_EMBEDDINGS = "none"
+_OPENAI_URL = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,20 @@ class Endpoint:
     client: "OpenAI | None" = None
 
     @property
+    def url(self) -> str:
+        if self.client:
+            return str(getattr(self.client, "base_url", _OPENAI_URL))
+        return (self.settings.openai_base_url or "").strip() or _OPENAI_URL
+
+    @property
+    def key(self) -> str:
+        key = self.settings.openai_api_key
+        return key.get_secret_value().strip() if key else ""
+
+    @property
     def host(self) -> str:
-        url = str(self.client.base_url) if self.client else self.settings.openai_base_url
-        if not url:
-            return "api.openai.com"
         try:
-            parts = urlsplit(url)
+            parts = urlsplit(self.url)
             if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
                 return parts.hostname
         except ValueError:
@@ -40,8 +49,12 @@ class Endpoint:
         return self.host == "api.openai.com" or self.host.endswith(".api.openai.com")
 
     @property
+    def is_azure(self) -> bool:
+        return self.host.endswith(".azure.com")
+
+    @property
     def is_configured(self) -> bool:
-        return bool(self.client or self.settings.openai_api_key or self.settings.openai_base_url)
+        return bool(self.client or self.key or self.settings.openai_base_url)
 
     @property
     def report_model(self) -> str:
@@ -59,13 +72,14 @@ class Endpoint:
 
     def require(self, model: str) -> None:
         """Fail before any work if a call to this model could not even be sent."""
-        key = self.settings.openai_api_key
-        if self.is_openai and not (self.client or key):
+        if self.client:
+            return
+        if (self.is_openai or self.is_azure) and not self.key:
             raise SettingsError(
                 f"No key for {model}. Set OPENAI_API_KEY, or OPENAI_BASE_URL and "
                 "GRAPHRAG_EXT_MODEL for another server, or pass --extractive to use no model."
             )
-        if key and not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+        if not (self.key.isascii() and self.key.isprintable()):
             raise SettingsError("OPENAI_API_KEY holds characters that no key has. Paste it again.")
 
     def _named(self, model: str | None) -> str:

@@ -3,81 +3,148 @@
 import re
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
+from typing import Self
 
 from neo4j_graphrag_ext.errors import ModelError, UnusableReplyError
 from neo4j_graphrag_ext.text import one_line, shorten
 
 _TOO_LONG = re.compile(
     r"context.{0,12}(length|size|window)|maximum (model|prompt) length|too many (input )?tokens"
-    r"|(prompt|input) is too (long|large)|request too large|reduce the length"
+    r"|(prompt|input).{0,24} too (long|large)|request too large|reduce the length"
 )
 _NO_QUOTA = re.compile(r"insufficient_quota|exceeded your current quota|billing_|credit balance")
 _NO_MODEL = re.compile(r"model_not_found|invalid model|model.{0,80}(not found|does not exist)")
 _FILTERED = re.compile(r"content.{0,12}(filter|policy)|invalid_prompt")
 _NO_SCHEMA = re.compile(r"response_format|json.schema|structured output|grammar")
+_LIKE_A_KEY = re.compile(r"\bsk-[\w*-]{6,}|\beyJ[\w.-]{10,}")  # OpenAI's, or a web token
 LOWER_THE_LIMIT = (
-    "Lower `prompt_tokens` (GRAPHRAG_EXT_PROMPT_TOKENS) to leave room for the reply, or raise "
-    "the server's context length (OLLAMA_CONTEXT_LENGTH for Ollama)."
+    "Lower `prompt_tokens` (GRAPHRAG_EXT_PROMPT_TOKENS) to leave room for the reply "
+    "(`max_output_tokens`), or raise the server's context length (OLLAMA_CONTEXT_LENGTH for "
+    "Ollama)."
 )
 
 
+class Garbled(Exception):
+    """A reply that cannot be used. Asking again may help."""
+
+
+class CutOff(Garbled):
+    """A reply that reached the output limit."""
+
+    def __init__(self) -> None:
+        super().__init__("it was cut off; raise `max_output_tokens`")
+
+
+class TooLongError(ModelError):
+    """The prompt and the output limit together do not fit the model."""
+
+
+@dataclass
 class Passing(Exception):
     """A failure that waiting may cure."""
 
-    def __init__(
-        self, reason: str, detail: str, retry_after: float | None = None, throttled: bool = False
-    ) -> None:
-        self.reason = reason
-        self.detail = detail
-        self.retry_after = retry_after
-        self.throttled = throttled
+    reason: str
+    detail: str
+    status: int | None = None
+    retry_after: float | None = None
+    unreached: bool = False
 
 
+@dataclass
 class Unsupported(Exception):
     """The server refuses a field of the request that has an alternative."""
 
-    def __init__(self, field: str, detail: str) -> None:
-        self.field = field
-        self.detail = detail
+    field: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """A server's error, with no secret in it."""
+
+    status: int
+    detail: str
+    words: str
+    """The whole message and its codes, in lower case."""
+
+    @classmethod
+    def of(cls, status: int, body: object, secrets: list[str]) -> Self:
+        fields = body if isinstance(body, dict) else {}
+        message = str(fields.get("message") or body)
+        codes = [str(fields.get(name) or "") for name in ("code", "param", "type")]
+        return cls(status, redacted(message, secrets), " ".join([message, *codes]).lower())
 
 
 def redacted(text: str, secrets: Iterable[str]) -> str:
     for secret in secrets:
         if len(secret) > 3:
             text = text.replace(secret, "***")
-    return shorten(one_line(re.sub(r"\bsk-[\w*-]{6,}", "***", text)), 400)
+    return shorten(one_line(_LIKE_A_KEY.sub("***", text)), 400)
 
 
-def interpret(status: int, detail: str, headers: Mapping[str, str], model: str) -> Exception:
-    words = detail.lower()
+def interpret(
+    complaint: Complaint, headers: Mapping[str, str], model: str, is_chat: bool
+) -> Exception:
+    status, detail, words = complaint.status, complaint.detail, complaint.words
+    setting = "`model` (GRAPHRAG_EXT_MODEL) or `question_model`" if is_chat else "`embedding_model`"
     if status == 402 or _NO_QUOTA.search(words):
         return ModelError("The model account has run out of quota. Add credit to it.", detail)
     if status in (401, 403):
         return ModelError(
             f"The model server refused the key for {model}. Check OPENAI_API_KEY.", detail
         )
-    if status == 404 or (status < 500 and _NO_MODEL.search(words)):
+    if status in (404, 405, 501) or (status < 500 and _NO_MODEL.search(words)):
         return ModelError(
-            f"The server has no model {model!r}. Check the model's name (GRAPHRAG_EXT_MODEL or "
-            "GRAPHRAG_EXT_EMBEDDING_MODEL), and OPENAI_BASE_URL, which usually ends in /v1.",
+            f"The server has no {'chat' if is_chat else 'embedding'} model {model!r}. Check "
+            f"{setting}, and OPENAI_BASE_URL, which usually ends in /v1.",
             detail,
         )
-    if status == 413 or _TOO_LONG.search(words):
-        return ModelError(f"A prompt was too long for {model}. {LOWER_THE_LIMIT}", detail)
-    if status != 429 and _NO_SCHEMA.search(words):
+    # A rate limit may speak of tokens too. It lasts only if one request is above all of it.
+    if status == 413 or (
+        "request too large" in words if status == 429 else _TOO_LONG.search(words)
+    ):
+        return _too_long(model, detail, is_chat)
+    if is_chat and status != 429 and _NO_SCHEMA.search(words):
         return Unsupported("response_format", detail)
     if status in (408, 409, 429) or status >= 500:
-        return Passing(f"answered {status}", detail, _retry_after(headers), status == 429)
+        return Passing(f"answered {status}", detail, status, _retry_after(headers))
+    if is_chat:
+        return _rejection(complaint, model)
+    return ModelError(
+        f"The server would not embed with {model} ({status}). Check {setting}, or lower "
+        "`embedding_batch`.",
+        detail,
+    )
+
+
+def _too_long(model: str, detail: str, is_chat: bool) -> ModelError:
+    if is_chat:
+        return TooLongError(f"A prompt was too long for {model}. {LOWER_THE_LIMIT}", detail)
+    return ModelError(
+        f"The texts to embed were too long for {model}. Lower `embedding_batch`, or set "
+        "`embedding_model` to one with a longer context or to `none`.",
+        detail,
+    )
+
+
+def _rejection(complaint: Complaint, model: str) -> Exception:
+    detail, words = complaint.detail, complaint.words
     if _FILTERED.search(words):
         return UnusableReplyError("The model's content filter refused the prompt.", detail)
+    if "output limit was reached" in words:
+        return CutOff()
     for field in ("temperature", "reasoning_effort"):
         if field in words:
             return ModelError(f"{model} does not take this `{field}`. Unset the setting.", detail)
-    for field in ("max_tokens", "max_completion_tokens", "stream_options"):
-        if field in words:
-            return Unsupported("stream_options" if field == "stream_options" else "limit", detail)
-    return UnusableReplyError(f"The model server rejected the request ({status}).", detail)
+    if "max_tokens" in words or "max_completion_tokens" in words:
+        return Unsupported("limit", detail)
+    if re.search(r"\bstream", words):
+        return Unsupported("stream", detail)
+    return UnusableReplyError(
+        f"The model server rejected the request ({complaint.status}).", detail
+    )
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -88,23 +155,3 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
         if date := parsedate_tz(value):
             return max(0.0, mktime_tz(date) - time.time())
     return None
-
-
-class CutDetector:
-    """Tells from a reply's usage whether the server silently cut the prompt, as Ollama does."""
-
-    def __init__(self) -> None:
-        self._lowest_ratio = 1.0
-
-    def check(self, model: str, sent: int, read: int, exact: bool) -> None:
-        if not read or sent < 1000:
-            return
-        ratio = read / (sent if exact else sent * 0.7)  # our estimate counts high
-        # Tokenisers differ, so a mild shortfall counts only when it lands on a context size.
-        at_context_size = any(abs(read - 2**power) <= 8 for power in range(10, 18))
-        if ratio < 0.6 or (at_context_size and ratio < 0.97 * self._lowest_ratio):
-            raise ModelError(
-                f"The server read {read:,} tokens of a prompt of about {sent:,} for {model}, so it "
-                f"cuts prompts silently. {LOWER_THE_LIMIT}"
-            )
-        self._lowest_ratio = min(self._lowest_ratio, ratio)

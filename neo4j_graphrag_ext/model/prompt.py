@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any, Generic, Literal, TypeVar
 
@@ -16,9 +16,16 @@ Task = Literal["report", "map", "reduce"]
 Source = TypeVar("Source")
 
 _CHAT_FRAMING_TOKENS = 24
-_SHORT_ID = re.compile(r"\[(\s*[a-z]\d+(?:\s*[,;]\s*[a-z]\d+)*\s*)\]", re.IGNORECASE)
-# Local servers read these as the end of a turn wherever they stand.
-_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?s>|(?:start|end)_of_turn>)|\[(?=/?INST\])")
+_OPENING = re.compile(r"[\[［【<]")
+# Brackets that start with something like an id, short or stored.
+_BRACKETED_ID = re.compile(
+    r"[\[［【](?=\W{0,40}+(?:[a-z]\d+\b|gr[a-z]-))(?:([^\[［【\]］】]*)[\]］】])?", re.IGNORECASE
+)
+# Local servers read these as a turn of the chat, and we as reasoning, wherever they stand.
+_CONTROL_TOKEN = re.compile(
+    r"<(?=[|｜]|</?SYS>>|(?:start|end)_of_turn>|/?(?:s|(?i:think|thinking|reasoning))>)"
+    r"|\[(?=/?(?:INST|SYSTEM_PROMPT)\])"
+)
 
 
 def _object(**properties: Any) -> dict[str, Any]:
@@ -59,8 +66,10 @@ _SCHEMAS: dict[Task, dict[str, Any]] = {
 
 def inert(text: str) -> str:
     """One line of text in which nothing can pass for an id or a turn of the chat."""
-    if "[" in text or "<" in text:
-        return _CONTROL_TOKEN.sub("‹", _SHORT_ID.sub(r"(\1)", text))
+    text = text if text.isprintable() else one_line(text)
+    if _OPENING.search(text):
+        text = _BRACKETED_ID.sub(lambda found: f"‹{found[1]}›" if found[1] else "‹", text)
+        return _CONTROL_TOKEN.sub("‹", text)
     return text
 
 
@@ -85,6 +94,12 @@ class Prompt(Generic[Source]):
     tokens: int
     """With the schema and the chat's framing."""
 
+    def with_data(self, user: str, counter: TokenCounter) -> "Prompt[Source]":
+        more = counter.count(user) - counter.count(self.user)
+        return replace(
+            self, user=user, message_tokens=self.message_tokens + more, tokens=self.tokens + more
+        )
+
     def sources(self, short_ids: Iterable[str]) -> tuple[list[Source], int]:
         """What some ids stand for, and how many of them this prompt does not hold."""
         wanted = dict.fromkeys(short_ids)
@@ -101,7 +116,7 @@ class Template:
         followed = "data" if task == "report" else "question"
         parts = [
             files(__package__).joinpath(f"prompts/{task}.txt").read_text("utf-8").strip(),
-            f"Write in {one_line(language) or f'the language of the {followed}'}.",
+            f"Write in {inert(one_line(language)) or f'the language of the {followed}'}.",
             instructions.strip()
             and f"The owner of the graph adds: {inert(one_line(instructions))}",
         ]

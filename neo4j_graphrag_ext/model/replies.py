@@ -7,6 +7,7 @@ from typing import Any
 
 import json_repair
 
+from neo4j_graphrag_ext.model.failures import Garbled
 from neo4j_graphrag_ext.text import one_line, shorten
 
 _REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
@@ -15,10 +16,6 @@ _ID = re.compile(r"\b[a-z]\d+\b")
 _INLINE_IDS = re.compile(r"\s*\[\s*[cefpr]\d+(?:\s*[,;]\s*[cefpr]\d+)*\s*\]")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _WORD_SCORES = {"high": 0.8, "medium": 0.5, "low": 0.2, "none": 0.0}
-
-
-class Garbled(Exception):
-    """A reply that cannot be used. Asking again may help."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +80,7 @@ def _object_with(content: str, key: str) -> dict[str, Any]:
 def _search(parsed: Any, key: str) -> dict[str, Any] | None:
     """The last object that has the key, since drafts and examples come before the result."""
     if isinstance(parsed, dict):
-        folded = {str(name).lower(): value for name, value in parsed.items()}
+        folded = _folded(parsed)
         if isinstance(folded.get(key), list):
             return folded
         parsed = list(parsed.values())
@@ -92,9 +89,15 @@ def _search(parsed: Any, key: str) -> dict[str, Any] | None:
     return None
 
 
+def _folded(fields: dict[Any, Any]) -> dict[str, Any]:
+    return {str(name).lower(): value for name, value in fields.items()}
+
+
 def _is_closed(content: str, key: str) -> bool:
-    start = [*re.finditer(rf"{key}[\"']?\s*:\s*\[", content, re.IGNORECASE)][-1:]
-    rest = content[start[0].start() + len(key) + 1 :] if start else content
+    places = [*re.finditer(rf"""{key}(["']?)\s*:\s*(?=\[)""", content, re.IGNORECASE)]
+    # Only a key in double quotes is sure not to be words inside a string.
+    places = [place for place in places if place[1] == '"'] or places
+    rest = content[places[-1].end() :] if places else content
     depth = 1
     for mark in re.findall(r'"(?:[^"\\]|\\.)*"?|[][{}]', rest):
         depth += (mark in "[{") - (mark in "]}")
@@ -106,7 +109,7 @@ def _is_closed(content: str, key: str) -> bool:
 def _statements(items: list[Any]) -> tuple[Statement, ...]:
     statements = []
     for item in items:
-        fields = item if isinstance(item, dict) else {"text": item}
+        fields = _folded(item) if isinstance(item, dict) else {"text": item}
         names = (
             ["text"] if fields.get("text") else ["finding", "description", "summary", "explanation"]
         )

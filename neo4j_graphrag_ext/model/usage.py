@@ -6,25 +6,33 @@ from contextlib import contextmanager
 
 from neo4j_graphrag_ext.errors import SpendingError
 from neo4j_graphrag_ext.results.usage import Stage, StageUsage, Usage
-from neo4j_graphrag_ext.settings import Settings
+from neo4j_graphrag_ext.settings import Settings, variable_of
 
 TYPICAL_REPLY_TOKENS = 700
 
 
 class Allowance:
-    """What one cap leaves. Calls in flight hold their worst case, so they cannot overrun it."""
+    """What one cap leaves. Calls in flight hold their worst case, so they cannot overrun it.
+
+    The last call goes alone, and only its reply can be longer than there was room for.
+    """
 
     def __init__(self, setting: str, cap: int, spent_elsewhere: int) -> None:
         self.setting = setting
         self.cap = cap
         self.spent_elsewhere = spent_elsewhere
+        self._approved = 0
         self._spent = 0
         self._held = 0
         self._changed = threading.Condition()
 
     @property
     def left(self) -> int:
-        return max(0, self.cap - self.spent_elsewhere - self._spent)
+        return max(0, max(self.cap - self.spent_elsewhere, self._approved) - self._spent)
+
+    def approve(self, tokens: int) -> None:
+        """Let this run spend so much, whatever the cap leaves."""
+        self._approved = tokens
 
     def spend(self, tokens: int) -> None:
         with self._changed:
@@ -35,10 +43,7 @@ class Allowance:
         with self._changed:
             self._changed.wait_for(lambda: not self._held or self._held + most <= self.left)
             if likely > self.left:
-                raise SpendingError(
-                    f"Stopped at the spending cap of {self.cap:,} tokens in 24 hours. What was "
-                    f"paid for is saved: refresh again later, or raise `{self.setting}`."
-                )
+                raise self._reached()
             self._held += most
         try:
             yield
@@ -46,6 +51,15 @@ class Allowance:
             with self._changed:
                 self._held -= most
                 self._changed.notify_all()
+
+    def _reached(self) -> SpendingError:
+        where, remedy = f"at the spending cap of {self.cap:,} tokens in 24 hours", "later"
+        if self._approved:
+            where, remedy = "well past the estimate that you agreed to", "with --yes"
+        return SpendingError(
+            f"Stopped {where}. What was paid for is saved: refresh again {remedy}, or raise "
+            f"`{self.setting}` ({variable_of(self.setting)})."
+        )
 
 
 class Meter:

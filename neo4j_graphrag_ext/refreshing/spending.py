@@ -43,8 +43,7 @@ class Caps:
     def lift_for(self, estimate: Usage) -> None:
         """The user agreed to this estimate, not to any amount."""
         for stage in self.exceeded_by(estimate):
-            cap = self.allowances[stage]
-            cap.cap = cap.spent_elsewhere + int(estimate.of(stage).tokens * _APPROVED_MARGIN)
+            self.allowances[stage].approve(int(estimate.of(stage).tokens * _APPROVED_MARGIN))
 
     def refusal(self, estimate: Usage) -> SpendingError:
         stage = self.exceeded_by(estimate)[0]

@@ -31,7 +31,7 @@ class Tolerance:
         self._most = min(max(3, communities // 50), 50)
         self._failed = 0
         self._lock = threading.Lock()
-        self.model_has_worked = False
+        self.has_seen_a_report = False
 
     def note(self, error: UnusableReplyError) -> None:
         with self._lock:
@@ -60,6 +60,7 @@ class Writer:
     save_draft: Callable[[Report], None]
     written: int = 0
     last_failure: UnusableReplyError | None = None
+    _newly_failed: Brief | None = None
 
     def write(
         self, outstanding: list[Community], threads: int, stop: Stop, progress: Progress
@@ -92,6 +93,16 @@ class Writer:
                     self.written += 1
                     progress.advance(_STAGE)
                     offer(community.parent)
+        if self.model and self._newly_failed and not self.tolerance.has_seen_a_report:
+            self._require_working(self.model, self._newly_failed)
+
+    def _require_working(self, model: Model, brief: Brief) -> None:
+        """A small refresh has too few calls to tell a broken model from text that it balks at."""
+        try:
+            model.try_harmless(self.model_name, brief.prompt, parse_report, self.meter)
+        except UnusableReplyError as error:
+            raise self.tolerance.outage("every prompt", error) from None
+        self.tolerance.has_seen_a_report = True
 
     def _job(self, community: Community) -> Callable[[], tuple[Community, Report]]:
         below = self.shelf.reports(community.children)
@@ -120,8 +131,10 @@ class Writer:
         self.last_failure = failure
         before = self.shelf.published.get(brief.community.id)
         is_news = not (before and before.kind == "stand-in")
-        if is_news and (sound or not below):
-            self.tolerance.note(failure)
+        if is_news:
+            self._newly_failed = brief
+            if sound or not below:
+                self.tolerance.note(failure)
         logger.warning("%s gets a stand-in extract. %s", brief.community.id, failure)
         if before and not is_news and before.fingerprint == fingerprint:
             # Kept to the letter, so that the reports above it stay valid.
@@ -135,7 +148,7 @@ class Writer:
             brief, fingerprint, reply.value, "model", self.model_name, usage
         )
         self.save_draft(report)
-        self.tolerance.model_has_worked = True
+        self.tolerance.has_seen_a_report = True
         return report
 
     def _extract(self, brief: Brief, fingerprint: str, kind: ReportKind) -> Report:
