@@ -1,5 +1,6 @@
 """Progress on stderr: bars at a terminal, and a plain line now and then in a log."""
 
+import logging
 import sys
 import threading
 import time
@@ -10,11 +11,13 @@ from tqdm import tqdm
 
 from neo4j_graphrag_ext.progress import Progress
 
+logger = logging.getLogger(__name__)
+
 _SECONDS_BETWEEN_LINES = 30
 
 
 def progress_for_stderr() -> Progress:
-    return _Bars() if sys.stderr.isatty() else _Lines()
+    return _Bars() if sys.stderr.isatty() else Lines()
 
 
 class _Bars(Progress):
@@ -37,7 +40,7 @@ class _Bars(Progress):
                     self._bars.pop(stage).close()
 
 
-class _Lines(Progress):
+class Lines(Progress):
     def __init__(self) -> None:
         self._due: Counter[str] = Counter()
         self._done: Counter[str] = Counter()
@@ -56,4 +59,4 @@ class _Lines(Progress):
             self._done[stage] += steps
             if time.monotonic() - self._quiet_since[stage] > _SECONDS_BETWEEN_LINES:
                 self._quiet_since[stage] = time.monotonic()
-                print(f"{stage}: {self._done[stage]:,} of {self._due[stage]:,}", file=sys.stderr)
+                logger.info("%s: %s", stage, f"{self._done[stage]:,} of {self._due[stage]:,}")

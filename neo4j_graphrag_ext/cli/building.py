@@ -1,14 +1,21 @@
 """The commands that build, watch and remove an index."""
 
+import gc
+import logging
 import sys
+import time
+from datetime import UTC, datetime
 from typing import Any
 
 import click
 
 from neo4j_graphrag_ext.cli import options
+from neo4j_graphrag_ext.cli.process import stamp_log_lines
 from neo4j_graphrag_ext.cli.terminal import asking, emit
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.text import listed
+
+logger = logging.getLogger(__name__)
 
 
 @click.command()
@@ -43,6 +50,44 @@ def refresh(
 
 
 @click.command()
+@click.option("--cron", metavar="EXPR", help="When to refresh, such as '0 3 * * *'.")
+@click.option("--every", metavar="TIME", help="Refresh now, and then this often, such as 15m.")
+@click.option(
+    "--timezone", metavar="ZONE", default="UTC", show_default=True, help="For --cron and the log."
+)
+@options.extractive
+@options.index
+@options.config
+def schedule(cron: str | None, every: str | None, timezone: str, **given: Any) -> None:
+    """Refresh on a schedule until stopped. A failed run is logged, and the next one goes ahead."""
+    from neo4j_graphrag_ext.api import GraphRAGIndex
+    from neo4j_graphrag_ext.cli.bars import Lines
+    from neo4j_graphrag_ext.model.endpoint import Endpoint
+    from neo4j_graphrag_ext.refreshing.schedule import Cron, Every, run_forever, zone_named
+
+    if (cron is None) == (every is None):
+        raise SettingsError("Pass one of --cron and --every, like --every 15m.")
+    zone = zone_named(timezone)
+    ticks = Every.parse(every or "") if cron is None else Cron(cron, zone)
+    # Wrong settings should show now, not at three in the morning.
+    with options.open_index(**given) as index:
+        if not index.settings.extractive:
+            endpoint = Endpoint(index.settings)
+            endpoint.require(endpoint.report_model)
+
+    def refresh_once() -> None:
+        with GraphRAGIndex(options.settings_from(**given), progress=Lines()) as index:
+            logger.info("%s", index.refresh())
+
+    def sleep(seconds: float) -> None:
+        gc.collect()  # the last run's graph is held in cycles
+        time.sleep(seconds)
+
+    stamp_log_lines(zone)
+    run_forever(ticks, zone, refresh_once, lambda: datetime.now(UTC), sleep)
+
+
+@click.command()
 @click.option("--check", is_flag=True, help="Compare with the graph. Exits 10 when stale.")
 @click.option(
     "--runs", type=click.IntRange(0, 1000), default=5, show_default=True, help="Runs to list."
@@ -74,4 +119,4 @@ def drop(yes: bool, as_json: bool, **given: Any) -> int:
     return emit(dropped, as_json) or int(not dropped.indexes)
 
 
-COMMANDS = (refresh, status, drop)
+COMMANDS = (refresh, schedule, status, drop)

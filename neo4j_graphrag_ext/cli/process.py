@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from typing import NoReturn
 
 import click
@@ -13,7 +15,10 @@ import click
 from neo4j_graphrag_ext.errors import ExitStatus, GraphRAGError
 from neo4j_graphrag_ext.text import printable
 
+logger = logging.getLogger("neo4j_graphrag_ext")
+
 _INTERRUPTED = 130
+_LEADS = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
 
 
 class Terminated(BaseException):
@@ -21,18 +26,30 @@ class Terminated(BaseException):
 
 
 class _StderrHandler(logging.Handler):
+    zone: tzinfo | None = None
+
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        lead = "Warning: " if record.levelno == logging.WARNING else ""
-        tqdm.write(printable(lead + record.getMessage()), file=sys.stderr)
+        text = printable(_LEADS.get(record.levelno, "") + self.format(record))
+        if self.zone:
+            stamp = datetime.fromtimestamp(record.created, self.zone).isoformat(timespec="seconds")
+            text = "\n".join(f"{stamp} {line}" for line in text.splitlines())
+        with suppress(OSError):  # a full disk or a closed pipe must not end paid work
+            tqdm.write(text, file=sys.stderr)
+
+
+_handler = _StderrHandler()
+
+
+def stamp_log_lines(zone: tzinfo) -> None:
+    _handler.zone = zone
 
 
 def run_guarded(group: click.Group) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    logger = logging.getLogger("neo4j_graphrag_ext")
-    logger.addHandler(_StderrHandler())
+    logger.addHandler(_handler)
     logger.setLevel(logging.INFO)
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its errors reach us as errors
     gc.set_threshold(200_000, 20, 100)  # a refresh makes millions of objects that all stay alive
@@ -43,12 +60,12 @@ def run_guarded(group: click.Group) -> NoReturn:
         error.show()
         sys.exit(error.exit_code)
     except GraphRAGError as error:
-        click.echo(printable(f"Error: {error}"), err=True)
+        logger.error("%s", error)
         if "--json" in sys.argv:
             click.echo(json.dumps({"error": str(error), "exit_status": error.exit_status}))
         sys.exit(error.exit_status)
     except (click.Abort, Terminated) as stop:
-        click.echo("Stopped.", err=True)
+        logger.info("Stopped.")
         # Threads may still be waiting on a model, and a normal exit would wait for them.
         os._exit(ExitStatus.STOPPED if isinstance(stop, Terminated) else _INTERRUPTED)
 

@@ -1,0 +1,35 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.refreshing.invariants")
+
+
+@pytest.fixture
+def open_index(open_index):
+    """With leaves of about one village."""
+    return lambda **values: open_index(**{"leaf_tokens": 600} | values)
+
+
+@pytest.fixture
+def index(graph, model, open_index):
+    """Six villages, built."""
+    graph.add_villages()
+    built = open_index()
+    built.refresh()
+    model.reset()
+    return built
+
+
+@pytest.fixture
+def start(environment):
+    """`start("refresh", leaf_tokens=300)` is the command, running in a process of its own."""
+    from tests.refreshing.processes import Running
+
+    started = []
+
+    def start(*arguments, **settings):
+        started.append(Running(environment, arguments, **{"leaf_tokens": 600} | settings))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.end()
