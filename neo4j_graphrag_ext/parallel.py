@@ -1,6 +1,8 @@
 """Running work on threads, so that one failure or an interrupt stops it without losing any."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -10,7 +12,10 @@ from typing import Generic, Self, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_GRACE_SECONDS = 8  # container runtimes allow ten between SIGTERM and SIGKILL
+# Container runtimes allow ten seconds between SIGTERM and SIGKILL.
+_GRACE_SECONDS = 6  # for calls in flight
+_UNWINDING_SECONDS = 2  # for the threads that waited on them
+_POLL_SECONDS = 0.2
 
 
 class Stopped(Exception):
@@ -21,8 +26,15 @@ class Stop(threading.Event):
     """Shared by all work that should end together. Keeps the first cause."""
 
     cause: BaseException | None = None
+    deadline = math.inf
+    """After an interrupt, the monotonic time at which calls in flight are given up."""
+    _interrupt: BaseException | None = None
 
     def because(self, cause: BaseException) -> None:
+        if not isinstance(cause, Exception) and cause is not self._interrupt:
+            # A second interrupt ends all waiting.
+            self.deadline = -math.inf if self._interrupt else time.monotonic() + _GRACE_SECONDS
+            self._interrupt = cause
         if self.cause is None and not isinstance(cause, Stopped):
             self.cause = cause
         self.set()
@@ -54,8 +66,11 @@ class Workers(Generic[Result]):
 
     def finished(self) -> list[Result]:
         """Wait for at least one job."""
-        done, self._pending = wait(self._pending, return_when=FIRST_COMPLETED)
-        return [future.result() for future in done]
+        while time.monotonic() < self._stop.deadline:
+            done, self._pending = wait(self._pending, _POLL_SECONDS, FIRST_COMPLETED)
+            if done or not self._pending:
+                return [future.result() for future in done]
+        raise Stopped
 
     def _guarded(self, job: Callable[[], Result]) -> Result:
         self._stop.check()
@@ -77,8 +92,10 @@ class Workers(Generic[Result]):
         if error:
             self._stop.because(error)
         interrupted = error is not None and not isinstance(error, Exception)
+        margin = _UNWINDING_SECONDS if interrupted else 0
         try:
-            wait(self._pending, timeout=_GRACE_SECONDS if interrupted else None)
+            while self._pending and time.monotonic() < self._stop.deadline + margin:
+                self._pending = wait(self._pending, _POLL_SECONDS).not_done
         finally:
             self._executor.shutdown(wait=False, cancel_futures=True)
         if isinstance(error, Stopped) and isinstance(self._stop.cause, Exception):

@@ -1,7 +1,9 @@
 """Removing indexes, and with the last of them our schema."""
 
 from collections.abc import Callable
+from contextlib import closing
 
+from neo4j_graphrag_ext.clustering.gds import Gds
 from neo4j_graphrag_ext.errors import NotFoundError
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.results.runs import Dropped
@@ -34,9 +36,11 @@ def drop(
     if confirm and not confirm(names):
         return Dropped(indexes=[])
     progress.expect("Dropping", len(states))
-    for state in states:
-        with Lease(database, state, settings.lease_seconds) as lease:
-            drop_index(lease, load_index(database, state.name) or state)
-        progress.advance("Dropping")
+    with closing(Gds(database, settings)) as gds:
+        for state in states:
+            with Lease(database, state, settings.lease_seconds) as lease:
+                gds.drop_leftovers(lease.tag)
+                drop_index(lease, load_index(database, state.name) or state)
+            progress.advance("Dropping")
     drop_schema_if_unused(database)
     return Dropped(indexes=names)

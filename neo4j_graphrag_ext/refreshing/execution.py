@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from statistics import fmean
 from typing import Any
 
-from neo4j_graphrag_ext.errors import UnusableReplyError
 from neo4j_graphrag_ext.model.client import Model
 from neo4j_graphrag_ext.parallel import Workers
 from neo4j_graphrag_ext.planning.tree import compare
@@ -62,9 +61,8 @@ class Execution:
 
     def _update(self, work: Work) -> None:
         job, lease, state = self.job, self.lease, self.prepared.state
-        self.journal.save()
-        if state.revision:
-            job.gds.drop_leftovers(lease.tag)
+        self.journal.save_and_tidy(leased=True)
+        job.gds.drop_leftovers(lease.tag)
         save_plan(lease, work.old_plan, work.tree.plan(), self._intentions(work))
         with Workers[dict[str, Any]](1, job.stop) as background:
             background.start(
@@ -88,6 +86,7 @@ class Execution:
             **recipe.properties(),
             **({"configured_at": datetime.now(UTC)} if recipe != state.recipe else {}),
             "unfinished": True,
+            "rebuilding": state.rebuilding or self.job.options.rebuild,
             "pending_changes": self.prepared.changes.model_dump_json(),
             "epoch": work.epoch,
             "vector_properties": sorted(vector_properties),
@@ -107,22 +106,14 @@ class Execution:
             self._save_draft,
         )
         outstanding = work.shelf.outstanding(work.tree.root)
-        try:
-            writer.write(outstanding, services.settings.concurrency, job.stop, job.progress)
-        finally:
-            reused = len(work.shelf.heads) - writer.written
-            self.journal.note(reports_written=writer.written, reports_reused=reused)
-        has_worked = any(head.kind == "model" for head in work.shelf.heads.values())
-        if writer.last_failure and not (has_worked or self.tolerance.model_has_worked):
-            raise UnusableReplyError(
-                "The model wrote no usable report, so nothing was published. Use another model.",
-                str(writer.last_failure),
-            )
+        writer.write(outstanding, services.settings.concurrency, job.stop, job.progress)
+        reused = len(work.shelf.heads) - writer.written
+        self.journal.note(reports_written=writer.written, reports_reused=reused)
         return writer
 
     def _save_draft(self, report: Report) -> None:
         save_draft(self.lease, report)
-        self.journal.save_often()
+        self.journal.count_draft()
 
     def _figures(self, work: Work) -> dict[str, Any]:
         graph, shelf = self.prepared.graph, work.shelf
@@ -180,4 +171,4 @@ class Execution:
         if members or state.revision:
             mend_member_links(lease, {e: work.tree.leaf_of[r].id for e, r in members.items()})
         kept = list(filter(None, [work.passages.vector_property]))
-        lease.update(unfinished=False, vector_properties=kept)
+        lease.update(unfinished=False, rebuilding=False, vector_properties=kept)

@@ -1,10 +1,11 @@
 """Keeping the record of one index's refresh up to date, however the refresh ends."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from neo4j_graphrag_ext.errors import DatabaseError, GraphRAGError, LeaseError
 from neo4j_graphrag_ext.model.usage import Meter
@@ -22,6 +23,7 @@ class Journal:
         self.meter = meter
         self._log = RunLog(job.services.database, state.name, job.id)
         self._saved_at = 0.0
+        self._counting = threading.Lock()
         self._run = Run(
             index=state.name, outcome="running", started_at=job.started_at, version=state.version
         )
@@ -38,12 +40,14 @@ class Journal:
         self._saved_at = time.monotonic()
         self._log.save(lambda: self.run)
 
-    def save_often(self) -> None:
-        """So that what a killed refresh spent still counts against the cap."""
+    def count_draft(self) -> None:
+        """Saves often, so that what a killed refresh spent still counts against the cap."""
+        with self._counting:
+            self.note(reports_written=self._run.reports_written + 1)
         if time.monotonic() - self._saved_at > _LEAST_SECONDS_BETWEEN_SAVES:
             self.save()
 
-    def close(self, leased: bool) -> None:
+    def save_and_tidy(self, leased: bool) -> None:
         self.save()
         self._log.tidy(leased)
 
@@ -56,16 +60,16 @@ class Journal:
             words = error.message if isinstance(error, GraphRAGError) else type(error).__name__
             self.note(outcome="failed", error=words)
         with suppress(DatabaseError):
-            self.close(leased)
+            self.save_and_tidy(leased)
             return True
         return False
 
     @contextmanager
-    def recording(self) -> Iterator[None]:
+    def recording(self) -> Iterator[Self]:
         """For the holder of the lease."""
         try:
-            yield
+            yield self
         except BaseException as error:
             self.fail(error, leased=not isinstance(error, LeaseError))
             raise
-        self.close(leased=True)
+        self.save_and_tidy(leased=True)

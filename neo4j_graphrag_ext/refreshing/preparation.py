@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal
 
-from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.model.prompt import Template
 from neo4j_graphrag_ext.names import index_tag
 from neo4j_graphrag_ext.planning.limits import Limits
@@ -62,10 +61,8 @@ class Preparation:
 
 def prepare(job: Job, target: Target) -> Preparation:
     state, database, recipe = target.state, job.services.database, job.recipe
-    if state.dropping:
-        raise SettingsError(
-            f"A drop of the index {state.name!r} was interrupted. Run `graphrag-ext drop` again."
-        )
+    if state.dropping:  # interrupted; what is left of it goes once the lease is held
+        state = state.emptied().model_copy(update={"dropping": True})
     graph = read_graph(database, recipe.mapping, target.scope, recipe.excerpts, job.progress)
     prepared = Preparation(state, graph, graph.digest(), "unchanged")
     if matches(state, recipe, prepared.graph_digest) and not _owes_work(job, state):
@@ -129,7 +126,8 @@ def _plan_work(
         entity.degree = degree
 
     # A first build or a rebuild that was interrupted goes on; it does not start over.
-    is_resumed = state.root_id is None or state.epoch > state.published_epoch
+    is_unpublished = state.root_id is None or state.epoch > state.published_epoch
+    is_resumed = is_unpublished or state.rebuilding
     is_new_rebuild = job.options.rebuild and not is_resumed
     published = load_published(database, state.name) if state.root_id else Published()
     shelf = Shelf(
@@ -148,7 +146,7 @@ def _plan_work(
         lambda leaf: shelf.find(leaf) is not None,
     )
     cluster_afresh = partial(plan_tree, graph, edges, [], Difference(), rules)
-    if is_new_rebuild or (is_resumed and not shelf.drafts):
+    if is_new_rebuild or (is_unpublished and not shelf.drafts):
         tree = cluster_afresh()
     else:
         tree = plan_tree(graph, edges, plan, difference, rules)
@@ -156,7 +154,7 @@ def _plan_work(
         tree,
         plan,
         shelf.fingerprinter.epoch,
-        is_resumed or is_new_rebuild,
+        is_unpublished or is_new_rebuild,
         cluster_afresh,
         published,
         shelf,

@@ -26,7 +26,7 @@ from neo4j_graphrag_ext.results.runs import Outcome, RefreshResult, Run
 from neo4j_graphrag_ext.services import Services
 from neo4j_graphrag_ext.store.indexes import IndexState, load_index
 from neo4j_graphrag_ext.store.lease import Lease, when_free
-from neo4j_graphrag_ext.store.removal import drop_schema_if_unused
+from neo4j_graphrag_ext.store.removal import drop_schema_if_unused, empty_index
 from neo4j_graphrag_ext.store.schema import ensure_schema
 
 logger = logging.getLogger(__name__)
@@ -63,9 +63,9 @@ class _Refresh:
         job = self._job
         targets = self._family.targets(self._database)
         prepared = each(lambda target: prepare(job, target), targets, _PREPARING_THREADS, job.stop)
-        if not any(p.graph.entities or p.state.root_id for p in prepared):
+        if not any(p.graph.entities or p.state.root_id or p.state.dropping for p in prepared):
             raise no_entities(self._database, "No node matches the mapping's entities.")
-        return [p for p in prepared if p.graph.entities or p.state.revision]
+        return [p for p in prepared if p.graph.entities or p.state.revision or p.state.dropping]
 
     def estimate(self, prepared: list[Preparation]) -> RefreshResult:
         outcomes: dict[str, Outcome] = {"withhold": "withheld", "remove": "dropped"}
@@ -93,18 +93,18 @@ class _Refresh:
                 endpoint = self._job.services.endpoint
                 endpoint.require(endpoint.report_model)
             states = (when_free(self._database, state) for state in self._family.states)
-            self._family = replace(self._family, states=list(filter(None, states)))
+            current = [self._as_configured(state) for state in states if state]
+            self._family = replace(self._family, states=current)
             prepared = self.prepare()
             tolerance = Tolerance(sum(one.reports_due for one in prepared))
-            tolerance.model_has_worked = any(one.state.mean_report_tokens for one in prepared)
             # Erased data must stop answering even when the rest is too dear.
             self._run_all([p for p in prepared if p.verdict in ("withhold", "remove")], tolerance)
             self._approve(self.estimate(prepared), confirm)
             self._run_all([p for p in prepared if p.verdict in ("work", "unchanged")], tolerance)
-        if any(one.verdict == "remove" for one in prepared):
-            drop_schema_if_unused(self._database)
-        if self._failures:
-            raise self._failures[0]
+            if any(one.verdict == "remove" for one in prepared):
+                drop_schema_if_unused(self._database)
+            if self._failures:
+                raise self._failures[0]
         return self._result([self._journals[one.state.name].run for one in prepared], False)
 
     def _approve(self, estimate: RefreshResult, confirm: Confirm | None) -> None:
@@ -123,24 +123,41 @@ class _Refresh:
 
     def _run_one(self, prepared: Preparation, tolerance: Tolerance) -> None:
         state = prepared.state
-        journal = self._journal(state)
-        lease = Lease(self._database, state, self._settings.lease_seconds)
-        lease.on_renewal = lambda: self._keep_accounts(journal)
         try:
-            with lease, journal.recording():
-                if lease.revision != state.revision + 1:
-                    prepared = self._prepared_again(state)
+            with (
+                Lease(self._database, state, self._settings.lease_seconds) as lease,
+                self._journal(state).recording() as journal,
+            ):
+                lease.on_renewal = lambda: self._keep_accounts(journal)
+                if lease.revision != state.revision + 1 or state.dropping:
+                    prepared = self._prepared_again(lease, state)
+                    journal.note(version=prepared.state.version)
                 Execution(self._job, prepared, lease, journal, self._model, tolerance).run()
         except (LeaseError, UnusableReplyError) as error:
             self._failures.append(error)  # it says nothing about the other tenants
 
-    def _prepared_again(self, before: IndexState) -> Preparation:
-        """Another refresh ran while this one was preparing."""
-        state = load_index(self._database, before.name) or before
-        [target] = Family(state.family, self._job.recipe, [state], state.tenant).targets(
+    def _prepared_again(self, lease: Lease, before: IndexState) -> Preparation:
+        """Another refresh ran while this one was preparing, or left a removal half done."""
+        state = self._as_configured(load_index(self._database, before.name) or before)
+        if state.dropping:
+            empty_index(lease, state)
+            state = load_index(self._database, before.name) or before
+        self._caps.update()
+        ensure_schema(self._database)
+        [target] = replace(self._family, states=[state], tenant=state.tenant).targets(
             self._database
         )
         return prepare(self._job, target)
+
+    def _as_configured(self, state: IndexState) -> IndexState:
+        """Going on with a recipe that another has since replaced would undo their change."""
+        known = [before.recipe for before in self._family.states if before.name == state.name]
+        if state.recipe not in [self._job.recipe, *known]:
+            raise LeaseError(
+                f"Another refresh has just changed the settings of the index {state.name!r}. "
+                "Nothing was spent on it. Run again."
+            )
+        return state
 
     def _keep_accounts(self, journal: Journal) -> None:
         if journal.meter.usage.stages:

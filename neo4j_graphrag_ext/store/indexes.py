@@ -16,6 +16,7 @@ from neo4j_graphrag_ext.text import did_you_mean, listed
 
 FORMAT = 1
 DEFAULT_INDEX = "default"
+KEPT_WHEN_EMPTIED = {"name", "family", "tenant", "format", "recipe", "configured_at", "version"}
 Loaded = TypeVar("Loaded")
 
 _CYPHER = statements.load("indexes")
@@ -78,6 +79,8 @@ class IndexState(BaseModel):
     vector_properties: list[str] = []
     pending_changes: str = "{}"
     unfinished: bool = False
+    rebuilding: bool = False
+    """Whether the unfinished refresh is a rebuild."""
     withheld: bool = False
     dropping: bool = False
     revision: int = 0
@@ -86,6 +89,10 @@ class IndexState(BaseModel):
     lease_until: datetime | None = None
     leased: bool = False
     publishing: bool = False
+
+    def emptied(self) -> "IndexState":
+        """As a first build finds it."""
+        return IndexState(**{name: getattr(self, name) for name in KEPT_WHEN_EMPTIED})
 
 
 def index_id(name: str) -> str:

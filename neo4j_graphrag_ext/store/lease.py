@@ -19,18 +19,21 @@ from neo4j_graphrag_ext.store.indexes import FORMAT, IndexState, index_id, load_
 logger = logging.getLogger(__name__)
 
 _CYPHER = statements.load("lease")
+_MOST_SECONDS_BETWEEN_RENEWALS = 1.5
+_RENEWALS_THAT_PROVE_LIFE = 2  # a dead holder's last statement may still commit
 
 
 def when_free(database: Database, state: IndexState | None) -> IndexState | None:
     """Wait out the lease of a holder that died. One that still renews it is an error."""
     if not (state and state.leased):
         return state
-    first = state
+    deadlines = set()
     logger.info(
         "%s holds the lease on %r. Waiting to see if it lives.", state.lease_holder, state.name
     )
     while state and state.leased:
-        if state.lease_until != first.lease_until:
+        deadlines.add(state.lease_until)
+        if len(deadlines) > _RENEWALS_THAT_PROVE_LIFE:
             raise LeaseError(
                 f"Another refresh holds the lease on the index {state.name!r}: "
                 f"{state.lease_holder}. Run again when it has finished."
@@ -96,7 +99,7 @@ class Lease:
         self.write(_CYPHER["update"], properties=properties)
 
     def _keep_renewing(self) -> None:
-        while not self._released.wait(self._seconds / 6):
+        while not self._released.wait(min(self._seconds / 6, _MOST_SECONDS_BETWEEN_RENEWALS)):
             try:
                 self.update()
                 self.on_renewal()

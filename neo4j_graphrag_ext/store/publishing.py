@@ -27,9 +27,8 @@ class Published:
 
 def load_published(database: Database, index: str) -> Published:
     published = Published()
-    for id, own_digest, *head, tokens in database.read(_CYPHER["published"], index=index)[0][
-        "rows"
-    ]:
+    [found] = database.read(_CYPHER["published"], index=index)
+    for id, own_digest, *head, tokens in found["rows"]:
         published.digests[id] = own_digest
         published.heads[id] = Head(*head)
         published.report_tokens[id] = tokens
@@ -60,8 +59,9 @@ def publish(
         "properties": properties,
     }
     # Readers could see half of a commit, so they wait. The deadline frees them if we die.
-    lease.write(_CYPHER["warn_readers"], seconds=5 + (len(reports) + len(changed)) / 200)
-    lease.write(_CYPHER["publish"], **parameters)
+    seconds = 5 + (len(reports) + len(changed)) / 200
+    lease.write(_CYPHER["warn_readers"], seconds=seconds)
+    lease.write(_CYPHER["publish"], seconds=seconds, **parameters)
     lease.update(publishing_until=None)
 
 

@@ -2,13 +2,12 @@
 
 from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.store import statements
-from neo4j_graphrag_ext.store.indexes import IndexState
+from neo4j_graphrag_ext.store.indexes import KEPT_WHEN_EMPTIED, IndexState
 from neo4j_graphrag_ext.store.lease import Lease
 from neo4j_graphrag_ext.store.schema import drop_schema, drop_vector_index
 
 _BATCH = 4000
 _CYPHER = statements.load("removal")
-_KEPT_WHEN_EMPTIED = {"name", "family", "tenant", "format", "recipe", "configured_at", "version"}
 
 
 def delete_drafts(lease: Lease) -> None:
@@ -23,7 +22,7 @@ def empty_index(lease: Lease, state: IndexState) -> None:
     for name in ("communities", "passages", "drafts", "plan"):
         _delete_all(lease, name)
     leased = {"revision", "lease_holder", "lease_until"}
-    lease.update(**dict.fromkeys(IndexState.model_fields.keys() - _KEPT_WHEN_EMPTIED - leased))
+    lease.update(**dict.fromkeys(IndexState.model_fields.keys() - KEPT_WHEN_EMPTIED - leased))
 
 
 def drop_index(lease: Lease, state: IndexState) -> None:

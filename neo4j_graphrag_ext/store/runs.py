@@ -46,7 +46,9 @@ class RunLog:
 
 
 def history(database: Database, index: str, most: int) -> list[Run]:
-    rows = database.read(_CYPHER["history"], prefix=_prefix(index), most=most)
+    rows = database.read(
+        _CYPHER["history"], index_id=index_id(index), prefix=_prefix(index), most=most
+    )
     return [_run(native(row["run"])) for row in rows]
 
 

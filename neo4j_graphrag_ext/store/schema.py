@@ -1,5 +1,7 @@
 """Our constraints and indexes. All indexes of a database share them."""
 
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_random_exponential
+
 from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.names import LABELS
 
@@ -26,18 +28,23 @@ _DEFINITIONS = {
 
 
 def ensure_schema(database: Database) -> None:
-    rows = database.read("SHOW INDEXES YIELD name, state WHERE name STARTS WITH 'graphrag_'")
-    online = {row["name"] for row in rows if row["state"] == "ONLINE"}
-    missing = [name for name in _DEFINITIONS if name not in online]
+    rows = database.read("SHOW INDEXES YIELD name, state, owningConstraint")
+    # A constraint's index is online before the constraint holds.
+    ready = {(r["name"], bool(r["owningConstraint"])) for r in rows if r["state"] == "ONLINE"}
+    missing = [
+        name
+        for name, (kind, _) in _DEFINITIONS.items()
+        if (name, kind == "CONSTRAINT") not in ready
+    ]
     for name in missing:
         kind, definition = _DEFINITIONS[name]
-        database.write(f"CREATE {kind} {name} IF NOT EXISTS {definition}")
+        _alter(database, f"CREATE {kind} {name} IF NOT EXISTS {definition}")
     await_indexes(database, [name for name in missing if _DEFINITIONS[name][0] != "CONSTRAINT"])
 
 
 def drop_schema(database: Database) -> None:
     for name, (kind, _) in reversed(_DEFINITIONS.items()):
-        database.write(f"DROP {kind.split()[-1]} {name} IF EXISTS")
+        _alter(database, f"DROP {kind.split()[-1]} {name} IF EXISTS")
 
 
 def vector_index_name(vector_property: str) -> str:
@@ -46,16 +53,33 @@ def vector_index_name(vector_property: str) -> str:
 
 def ensure_vector_index(database: Database, vector_property: str, dimensions: int) -> None:
     name = vector_index_name(vector_property)
-    database.write(
+    _alter(
+        database,
         f"CREATE VECTOR INDEX {name} IF NOT EXISTS FOR (n:GraphRAGPassage) ON n.{vector_property} "
         f"OPTIONS {{indexConfig: {{`vector.dimensions`: {dimensions}, "
-        "`vector.similarity_function`: 'cosine'}}"
+        "`vector.similarity_function`: 'cosine'}}",
     )
     await_indexes(database, [name])
 
 
 def drop_vector_index(database: Database, vector_property: str) -> None:
-    database.write(f"DROP INDEX {vector_index_name(vector_property)} IF EXISTS")
+    _alter(database, f"DROP INDEX {vector_index_name(vector_property)} IF EXISTS")
+
+
+def _is_collision(error: BaseException) -> bool:
+    code = getattr(error.__cause__, "code", None) or ""
+    return ".Schema." in code or "Deadlock" in code
+
+
+# IF NOT EXISTS and IF EXISTS fail when another process makes the same change at the same time.
+@retry(
+    retry=retry_if_exception(_is_collision),
+    stop=stop_after_attempt(6),
+    wait=wait_random_exponential(0.1),
+    reraise=True,
+)
+def _alter(database: Database, statement: str) -> None:
+    database.write(statement)
 
 
 def await_indexes(database: Database, names: list[str]) -> None:

@@ -53,6 +53,6 @@ CALL () {
   MATCH (below:GraphRAGFinding {id: pair[1]})
   CREATE (above)-[:GRAPHRAG_CITES]->(below)
 }
-SET i += $properties
+SET i += $properties, i.publishing_until = datetime.realtime() + duration({seconds: $seconds})
 $$RENEW
 RETURN 1

@@ -17,8 +17,11 @@ WHERE run.updated_at < datetime() - duration('PT24H')
 DELETE run
 
 // name: history
+MATCH (i:GraphRAGIndex {id: $index_id})
 MATCH (run:GraphRAGRun) WHERE run.id STARTS WITH $prefix
-RETURN properties(run) AS run ORDER BY run.started_at DESC LIMIT $most
+WITH run, run.outcome = 'running' AND NOT coalesce(i.lease_until > datetime(), false) AS is_dead
+RETURN run {.*, outcome: CASE WHEN is_dead THEN 'killed' ELSE run.outcome END} AS run
+ORDER BY run.started_at DESC LIMIT $most
 
 // name: spent
 MATCH (run:GraphRAGRun)
