@@ -66,6 +66,8 @@ class Database:
                     f"{prefix}URI must not hold a user or password. "
                     f"Set {prefix}USERNAME and {prefix}PASSWORD."
                 )
+            if urlsplit(uri).scheme.startswith("http"):
+                raise ValueError("Neo4j Browser's address, which newer drivers would try")
             driver = neo4j.GraphDatabase.driver(
                 uri,
                 auth=(username, password.get_secret_value()) if password else None,

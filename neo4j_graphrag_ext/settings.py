@@ -201,7 +201,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes around it."
+            f"{path} is not valid TOML: {error}. Write name = value, with straight quotes around "
+            "text, and retype anything pasted: it may hold curly quotes or no-break spaces."
         ) from None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from neo4j_graphrag_ext.database import quote
 from neo4j_graphrag_ext.onboarding import roles
-from neo4j_graphrag_ext.onboarding.secrecy import is_secret_name, words_of
+from neo4j_graphrag_ext.onboarding.secrecy import folded, is_secret_name, words_of
 from neo4j_graphrag_ext.onboarding.survey import Kind, Survey
 from neo4j_graphrag_ext.reading.mapping import ANY_LABEL
 from neo4j_graphrag_ext.text import counted, listed
@@ -150,7 +150,8 @@ def _relationships(types: list[Kind], left_out: dict[str, str]) -> list[Entry]:
 
 
 def _unread(kind: Kind, fields: dict[str, Any]) -> dict[str, str]:
-    return {f"{kind.name}.{name}": why for name, why in roles.unread(kind, fields).items()}
+    unread = roles.unread(kind).items()
+    return {f"{kind.name}.{name}": why for name, why in unread if name != fields.get("key")}
 
 
 def _is_extracted(labels: list[Kind], types: list[Kind]) -> bool:
@@ -159,7 +160,8 @@ def _is_extracted(labels: list[Kind], types: list[Kind]) -> bool:
     return (
         len(labels) > 1
         and all("id" in label.properties for label in labels)
-        and all(one.name in _BARE and one.texts and not roles.why_unread(one) for one in properties)
+        and all(one.name in _BARE and one.texts for one in properties)
+        and not any(roles.unread(kind) for kind in (*labels, *types))
     )
 
 
@@ -192,6 +194,6 @@ def _tenant_property(labels: list[Kind]) -> str:
         one
         for label in labels
         for one in label.properties.values()
-        if "".join(words_of(one.name)) in _TENANT_NAMES
+        if folded(one.name) in _TENANT_NAMES
     ]
     return next((one.name for one in found if one.different > 1), "")

@@ -32,12 +32,13 @@ _SECRET_WORDS = frozenset(
     ]
 )
 _SECRET_PARTS = re.compile(
-    "passw|passphrase|passcode|passport|secret(?!ar)|credential|connectionstring|socialsecurity"
+    "passw|passphrase|passcode|passport|secret(?!ar)|credential|webhook|connectionstring|socialsecurity"
     "|(api|access|private|ssh|licen[cs]e|encryption|signing)key|(api|access|auth|refresh)token"
     "|session(id|key)|creditcard|(card|account|routing)(number|num|no$)|tax(id|number)"
     "|(recovery|backup|reset|security|access|verification)(code|answer)"
 )
-_CONTACT_WORDS = frozenset(["email", "mail", "phone", "telephone", "mobile", "fax"])
+_PERSONAL_WORDS = frozenset(["email", "mail", "phone", "telephone", "fax", "dob", "salary"])
+_BIRTH_DATES = ("dateofbirth", "birthdate", "birthday")
 _ID_WORDS = frozenset(["id", "uuid", "guid", "uid"])
 
 # Neo4j searches every value for this, so it keeps to what Java's and Python's patterns share.
@@ -52,6 +53,7 @@ SECRET_VALUE = "|".join(
         r"://[^\s/:@]*:[^\s/@]+@",  # a password in an address
         r"(?i:(?:password|passwd|pwd|secret|api[_-]?key|token|\bsig|signature)=[^\s&;]{4})",
         r"""(?i:(?:password|secret|api[_-]?key|token)["']\s*:\s*["'][^"']{4})""",
+        r"hooks\.slack\.com/services/|/api/webhooks/\d",
         r"\bBearer [\w.~+/-]{20}",
         r"^\d{3}-\d{2}-\d{4}$|^\d{4}(?:[ -]\d{4}){3}$",  # social security and card numbers
     ]
@@ -65,11 +67,16 @@ def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORDS.findall(name)]
 
 
+def folded(name: str) -> str:
+    """The same for `first_name`, `firstName` and `First name`."""
+    return "".join(words_of(name))
+
+
 def is_secret_name(name: str) -> bool:
     words = [word if word in _SECRET_WORDS else word.removesuffix("s") for word in words_of(name)]
     return bool(
         _SECRET_WORDS.intersection(words)
-        or _SECRET_PARTS.search("".join(words_of(name)))
+        or _SECRET_PARTS.search(folded(name))
         or "key" in words[1:]
     )
 
@@ -83,7 +90,9 @@ def is_random(text: str) -> bool:
     return len(text) <= 4096 and bool(_RANDOM.fullmatch(text) or _MIXED.fullmatch(text[:200]))
 
 
-def is_contact(name: str, texts: list[str]) -> bool:
-    return bool(_CONTACT_WORDS.intersection(words_of(name))) or any(
-        len(text) <= 320 and _EMAIL.fullmatch(text) for text in texts
+def is_personal(name: str, texts: list[str]) -> bool:
+    return (
+        bool(_PERSONAL_WORDS.intersection(words_of(name)))
+        or folded(name) in _BIRTH_DATES
+        or any(len(text) <= 320 and _EMAIL.fullmatch(text) for text in texts)
     )

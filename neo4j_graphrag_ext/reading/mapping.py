@@ -37,7 +37,8 @@ class EntityMapping(_Described):
     """The entities' label. `*` takes every node that has the key property."""
     key: str = ""
     """The property that identifies an entity. Without it, label and name do."""
-    name: str = ""
+    name: Names = ()
+    """The property that names an entity, or several that do so together."""
     description_where: str = ""
     """A Cypher condition on `n`. Where it fails, the description is not read."""
     query: str = ""

@@ -99,7 +99,7 @@ class _Reader:
             if element_id in self._by_element_id:
                 continue
             key, type = as_key(key), as_text(type) or self._type_of(labels)
-            name = as_text(name) or one_line(key)
+            name = as_text(name, " " if len(part.name) > 1 else ", ") or one_line(key)
             body = as_body(prose, part.properties, values)
             if texts:
                 body = f"{body} {excerpts(name, texts)}".strip()

@@ -41,7 +41,7 @@ def entities(mapping: Mapping, part: EntityMapping, tenant: str | None, excerpts
         "wanted",
         "labels(n)",
         _property("n", part.key),
-        _property("n", part.name),
+        _all("n", part.name) if len(part.name) > 1 else _first("n", part.name),
         *_described("n", part, description),
         _chunks(mapping, sources, tenant) if sources else "null",
         texts,
@@ -119,11 +119,10 @@ def _paged(match: str, variable: str, row: str) -> str:
 def _described(
     variable: str, part: EntityMapping | RelationshipMapping | ClaimMapping, description: str
 ) -> list[str]:
-    others = ", ".join(_property(variable, name) for name in part.properties)
     return [
         _property(variable, part.type),
         description,
-        f"[{others}]" if others else "null",
+        _all(variable, part.properties) if part.properties else "null",
         _property(variable, part.chunks),
         _property(variable, part.documents),
     ]
@@ -143,7 +142,7 @@ def _chunk_texts(
     mapping: Mapping, sources: SourceMapping, part: EntityMapping, tenant: str | None
 ) -> str:
     text = f"toStringOrNull({_property('c', sources.text)})"
-    name = f"toStringOrNull({_first('n', filter(None, (part.name, part.key)))})"
+    name = f"toStringOrNull({_first('n', filter(None, (*part.name, part.key)))})"
     return (
         f"CASE WHEN {_first('n', part.description)} IS NULL THEN [c IN COLLECT {{ "
         f"MATCH {_chunk_pattern(mapping, sources, tenant)} "
@@ -208,6 +207,10 @@ def _of_another_tenant(variable: str, mapping: Mapping, tenant: str | None) -> s
 
 def _property(variable: str, name: str) -> str:
     return f"{variable}.{quote(name)}" if name else "null"
+
+
+def _all(variable: str, names: Iterable[str]) -> str:
+    return f"[{', '.join(_property(variable, name) for name in names)}]"
 
 
 def _first(variable: str, names: Iterable[str]) -> str:

@@ -48,7 +48,7 @@ def validate_tenants(database: Database, mapping: Mapping) -> None:
 def _problems(database: Database, mapping: Mapping) -> Iterator[str]:
     labels, types = labels_in(database), types_in(database)
     nodes: list[tuple[str, list[str]]] = [
-        (part.label, [part.key, part.name, *_read_by(part)])
+        (part.label, [part.key, *part.name, *_read_by(part)])
         for part in mapping.entities
         if part.label
     ]
