@@ -1,0 +1,13 @@
+// The entities under a community, with the keys that they have in your graph.
+// community: an id that starts with grc-, or null for the root.
+:param {index: 'default', community: null, most: 200};
+MATCH (i:GraphRAGIndex {name: $index})
+MATCH (c:GraphRAGCommunity {id: coalesce($community, i.root_id)})
+WHERE c.index = i.name
+MATCH (c)-[:GRAPHRAG_HAS_CHILD*0..]->(leaf)
+WHERE leaf.leaf
+WITH leaf, leaf.member_keys AS keys, leaf.member_names AS names
+UNWIND range(0, size(keys) - 1) AS at
+RETURN names[at] AS name, keys[at] AS key, leaf.id AS leaf
+ORDER BY name, key
+LIMIT toInteger($most);
