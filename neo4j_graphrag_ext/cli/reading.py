@@ -1,6 +1,7 @@
 """The commands that read an index."""
 
 import json
+import signal
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from neo4j_graphrag_ext.cli import options, terminal
 from neo4j_graphrag_ext.cli.terminal import emit, say
+from neo4j_graphrag_ext.errors import SettingsError
 
 
 @click.command()
@@ -93,4 +95,39 @@ def explore(output: Path, as_json: bool, **given: Any) -> None:
     say(json.dumps({"path": str(output)}) if as_json else output)
 
 
-COMMANDS = (ask, show, explore)
+@click.command()
+@click.option(
+    "--index",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="An index to serve. Repeat it for more. Needed when there are several.",
+)
+@click.option(
+    "--budget", type=int, help="The most prompt tokens for one question. [default: 24000]"
+)
+@options.extractive
+@options.config
+def mcp(names: tuple[str, ...], **given: Any) -> None:
+    """Serve indexes, read-only, to an MCP client on stdin and stdout."""
+    from neo4j_graphrag_ext.api import GraphRAGIndex
+
+    try:
+        from neo4j_graphrag_ext.integrations.mcp_server import build_server
+    except ImportError as error:
+        raise SettingsError(
+            'The MCP server needs the `mcp` extra. Run `pip install ".[mcp]"` in the project\'s '
+            "checkout.",
+            str(error),
+        ) from None
+    # There is nothing to save, and unwinding would wait for the thread that reads stdin.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)
+    settings = options.settings_from(**given)
+    if settings.index and not names:
+        names = (settings.index,)
+    with GraphRAGIndex(settings.model_copy(update={"index": None})) as graph:
+        build_server(graph, names).run("stdio")
+
+
+COMMANDS = (ask, show, explore, mcp)
