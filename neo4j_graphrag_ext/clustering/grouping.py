@@ -35,7 +35,7 @@ def split(
 ) -> Integers:
     """Split top-down until every part fits, with one Leiden call for each depth."""
     groups = renumbered(groups)
-    edges = _hubs_damped(edges, sizes, capacity)
+    edges = _untied(_hubs_damped(edges, sizes, capacity))
     alone = np.arange(len(sizes))
     for depth in range(_DEEPEST_SPLIT + 1):
         too_large = ((np.bincount(groups, sizes) > capacity) & (np.bincount(groups) > 1))[groups]
@@ -66,6 +66,12 @@ def _hubs_damped(edges: Edges, sizes: Integers, capacity: int) -> Edges:
     larger = np.maximum(degrees[edges.sources], degrees[edges.targets])
     groupful = capacity / sizes.mean()
     return Edges(edges.sources, edges.targets, edges.weights * np.minimum(1, groupful / larger))
+
+
+def _untied(edges: Edges) -> Edges:
+    """Make all weights differ a little: on exact ties, GDS's result varies despite its seed."""
+    nudges = np.random.RandomState(0).uniform(1, 1.0001, len(edges))  # the same in every NumPy
+    return Edges(edges.sources, edges.targets, edges.weights * nudges)
 
 
 def consolidate(groups: Integers, sizes: Integers, edges: Edges, capacity: int) -> Integers:

@@ -43,6 +43,21 @@ def test_one_call_splits_all_groups_of_a_depth():
     assert calls == [(2, 2)]
 
 
+def test_leiden_gets_no_two_equal_weights_and_the_same_ones_each_time():
+    seen = []
+
+    def leiden(part, gamma):
+        seen.append(part.weights.tolist())
+        return neighbourhoods(part, gamma)
+
+    pairs = edges(*((at, at + 1, 1) for at in range(0, 100, 2)))
+    for _ in range(2):
+        split(np.zeros(100, int), np.ones(100, int), pairs, 2, leiden)
+    first, second = seen
+    assert first == second
+    assert len(set(first)) == 50
+
+
 def test_no_group_spans_two_origins():
     within = np.array([0, 1, 0, 1])
     groups = group(np.ones(4, int), edges((0, 1, 9)), 10, neighbourhoods, within)
