@@ -109,9 +109,12 @@ function tileFace(community, { width, height }, { depth, open, readDepth, pinned
   name.style.webkitLineClamp = Math.min(4, caption ? lines - 1 : lines);
   fill(face, name, caption && el("span.caption", caption));
   if (width >= 150 && lines >= 9) {
-    const summary = prose("span.gist", community.report.summary);
-    summary.style.webkitLineClamp = Math.min(6, lines - 6);
-    face.append(summary);
+    // An extract's summary says only that it is one.
+    const { report } = community;
+    const text = kindLabel(community) ? report.findings[0]?.text : report.summary;
+    const gist = prose("span.gist", text ?? "");
+    gist.style.webkitLineClamp = Math.min(6, lines - 6);
+    face.append(gist);
   }
   return face;
 }
