@@ -11,7 +11,7 @@ from benchmarks.process import measure
 from benchmarks.table import Table
 
 REPEATS = 5
-IN_PROCESS = Path(__file__).with_name("in_process.py")
+CHECKOUT = Path(__file__).parents[1]
 COMMANDS = [["--help"], ["status"], ["show"], ["ask", QUESTION], ["explore", "--output", "x.html"]]
 
 
@@ -25,8 +25,9 @@ def measure_interfaces(table: Table, folder: Path) -> None:
                 (bench.directory / "x.html").unlink(missing_ok=True)
             table.add(folder.name, f"`{command[0]}`", median(times), "seconds")
         # In a process of its own, so that it does not share an interpreter with the model.
-        command = [sys.executable, "-P", str(IN_PROCESS)]
-        output = measure(command, bench.environment, bench.directory).output
+        command = [sys.executable, "-m", "benchmarks.in_process"]
+        environment = bench.environment | {"PYTHONPATH": str(CHECKOUT)}
+        output = measure(command, environment, bench.directory).output
         for name, seconds in json.loads(output).items():
             table.add(folder.name, name, seconds, "seconds")
         table.add(folder.name, "`drop`", bench.run("drop", "--yes").seconds, "seconds")

@@ -73,7 +73,7 @@ def test_only_our_projections_are_dropped_even_after_a_failure(graph, open_index
     try:
         with monkeypatch.context() as patch:
             patch.setattr(gds, "_SEED", "not a number")
-            with pytest.raises(DatabaseError, match="randomSeed"):
+            with pytest.raises(DatabaseError, match=r"gds\.leiden"):
                 open_index(leaf_tokens=600).refresh()
         assert graph.column(PROJECTIONS) == ["theirs"]
         open_index(leaf_tokens=600).refresh()

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from typing import NoReturn
@@ -23,6 +24,9 @@ _LEADS = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
 
 class Terminated(BaseException):
     """SIGTERM. Like Ctrl-C, it unwinds the stack so that paid replies are saved."""
+
+
+_SIGNALS = {Terminated: signal.SIGTERM, KeyboardInterrupt: signal.SIGINT}
 
 
 class _StderrHandler(logging.Handler):
@@ -54,6 +58,7 @@ def run_guarded(group: click.Group) -> NoReturn:
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its errors reach us as errors
     gc.set_threshold(200_000, 20, 100)  # a refresh makes millions of objects that all stay alive
     signal.signal(signal.SIGTERM, _terminate)
+    sys.unraisablehook = _resend_lost_signal
     try:
         sys.exit(group.main(prog_name="graphrag-ext", standalone_mode=False))
     except click.ClickException as error:
@@ -72,3 +77,11 @@ def run_guarded(group: click.Group) -> NoReturn:
 
 def _terminate(*_: object) -> NoReturn:
     raise Terminated
+
+
+def _resend_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
+    """Python discards an exception that a signal raises while a finalizer happens to run."""
+    if number := _SIGNALS.get(lost.exc_type):
+        threading.Timer(0.05, os.kill, (os.getpid(), number)).start()
+    else:
+        sys.__unraisablehook__(lost)

@@ -68,6 +68,8 @@ def _why_unread(one: Property) -> str:
         return "binary"
     if 2 * sum(map(secrecy.is_random, one.texts)) > len(one.texts):
         return _OPAQUE if secrecy.is_id_name(one.name) else "its values look like tokens or hashes"
+    if secrecy.is_id_name(one.name) and not one.texts:
+        return _OPAQUE
     return _PERSONAL if secrecy.is_personal(one.name, one.texts) else ""
 
 
@@ -113,9 +115,9 @@ def _key(label: Kind, names: list[str]) -> str:
         return (
             one.is_constrained,
             is_id and words[:-1] in ([], words_of(label.name)),
-            is_id,
             bool(_KEY_WORDS.intersection(words)),
             [one.name] == names,
+            is_id,  # last, as it may be another node's
         )
 
     def is_key(one: Property) -> bool:

@@ -9,6 +9,8 @@ from typing import Any
 from neo4j_graphrag_ext.model.client import Model
 from neo4j_graphrag_ext.parallel import Workers
 from neo4j_graphrag_ext.planning.tree import compare
+from neo4j_graphrag_ext.reading.reader import read_graph
+from neo4j_graphrag_ext.reading.records import Record
 from neo4j_graphrag_ext.refreshing.drift import drift_properties
 from neo4j_graphrag_ext.refreshing.job import Job
 from neo4j_graphrag_ext.refreshing.journal import Journal
@@ -167,8 +169,17 @@ class Execution:
         lease, state = self.lease, self.prepared.state
         purge_passages(lease, state, work.passages)
         delete_drafts(lease)
-        members = self.prepared.graph.by_element_id if self.job.recipe.member_links else {}
+        members = self._members_still_there() if self.job.recipe.member_links else {}
         if members or state.revision:
             mend_member_links(lease, {e: work.tree.leaf_of[r].id for e, r in members.items()})
         kept = list(filter(None, [work.passages.vector_property]))
         lease.update(unfinished=False, rebuilding=False, vector_properties=kept)
+
+    def _members_still_there(self) -> dict[str, Record]:
+        """By element id. Since the graph was read, one may have passed to another node."""
+        mapping = self.job.recipe.mapping.model_copy(
+            update={"relationships": (), "claims": None, "sources": None}
+        )
+        now = read_graph(self.lease.database, mapping, self.prepared.scope).by_element_id
+        then = self.prepared.graph.by_element_id
+        return {e: record for e, record in then.items() if e in now and now[e].key == record.key}

@@ -14,6 +14,7 @@ from neo4j_graphrag_ext.planning.tree import Difference, PlannedCommunity, Tree,
 from neo4j_graphrag_ext.planning.units import edges_of
 from neo4j_graphrag_ext.reading.reader import read_graph
 from neo4j_graphrag_ext.reading.records import Graph, Kind
+from neo4j_graphrag_ext.reading.scopes import Scope
 from neo4j_graphrag_ext.refreshing.family import Target
 from neo4j_graphrag_ext.refreshing.job import Job
 from neo4j_graphrag_ext.refreshing.passages import PassageWork, find_passage_work
@@ -49,6 +50,7 @@ class Work:
 @dataclass
 class Preparation:
     state: IndexState
+    scope: Scope
     graph: Graph
     graph_digest: str
     verdict: Literal["unchanged", "work", "withhold", "remove"]
@@ -64,7 +66,7 @@ def prepare(job: Job, target: Target) -> Preparation:
     if state.dropping:  # interrupted; what is left of it goes once the lease is held
         state = state.emptied().model_copy(update={"dropping": True})
     graph = read_graph(database, recipe.mapping, target.scope, recipe.excerpts, job.progress)
-    prepared = Preparation(state, graph, graph.digest(), "unchanged")
+    prepared = Preparation(state, target.scope, graph, graph.digest(), "unchanged")
     if matches(state, recipe, prepared.graph_digest) and not _owes_work(job, state):
         prepared.reports_kept = state.report_count
         return prepared

@@ -25,7 +25,7 @@ from neo4j_graphrag_ext.reporting.writer import Tolerance
 from neo4j_graphrag_ext.results.runs import Outcome, RefreshResult, Run
 from neo4j_graphrag_ext.services import Services
 from neo4j_graphrag_ext.store.indexes import IndexState, load_index
-from neo4j_graphrag_ext.store.lease import Lease, when_free
+from neo4j_graphrag_ext.store.lease import Lease, naming, when_free
 from neo4j_graphrag_ext.store.removal import drop_schema_if_unused, empty_index
 from neo4j_graphrag_ext.store.schema import ensure_schema
 
@@ -154,8 +154,8 @@ class _Refresh:
         known = [before.recipe for before in self._family.states if before.name == state.name]
         if state.recipe not in [self._job.recipe, *known]:
             raise LeaseError(
-                f"Another refresh has just changed the settings of the index {state.name!r}. "
-                "Nothing was spent on it. Run again."
+                "Another refresh has just changed the settings of this index. Run again.",
+                naming(state.name),
             )
         return state
 

@@ -1,18 +1,19 @@
 """What the outstanding reports will cost, worked out without a model."""
 
 from neo4j_graphrag_ext.model.usage import TYPICAL_REPLY_TOKENS
-from neo4j_graphrag_ext.planning.limits import TYPICAL_REPORT_TOKENS
 from neo4j_graphrag_ext.planning.tree import Community
 from neo4j_graphrag_ext.reporting.composer import Composer
 from neo4j_graphrag_ext.reporting.context import replaced_by_reports
 from neo4j_graphrag_ext.results.usage import StageUsage
+
+_LIKELY_REPORT_TOKENS = 400  # models differ, so not the upper size that planning leaves room for
 
 
 def estimate_reports(
     outstanding: list[Community], composer: Composer, report_tokens: int | None
 ) -> StageUsage:
     """`report_tokens` is the mean size of the index's reports so far."""
-    size = report_tokens or TYPICAL_REPORT_TOKENS
+    size = report_tokens or _LIKELY_REPORT_TOKENS
     tokens = 0
     for community in outstanding:
         needed = community.tokens

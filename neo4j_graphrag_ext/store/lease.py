@@ -23,6 +23,11 @@ _MOST_SECONDS_BETWEEN_RENEWALS = 1.5
 _RENEWALS_THAT_PROVE_LIFE = 2  # a dead holder's last statement may still commit
 
 
+def naming(index: str) -> str:
+    """As an error's detail, which is not stored: a tenant's name must stay out of others' runs."""
+    return f"The index is {index!r}."
+
+
 def when_free(database: Database, state: IndexState | None) -> IndexState | None:
     """Wait out the lease of a holder that died. One that still renews it is an error."""
     if not (state and state.leased):
@@ -35,8 +40,9 @@ def when_free(database: Database, state: IndexState | None) -> IndexState | None
         deadlines.add(state.lease_until)
         if len(deadlines) > _RENEWALS_THAT_PROVE_LIFE:
             raise LeaseError(
-                f"Another refresh holds the lease on the index {state.name!r}: "
-                f"{state.lease_holder}. Run again when it has finished."
+                f"Another refresh holds the lease: {state.lease_holder}. "
+                "Run again when it has finished.",
+                naming(state.name),
             )
         time.sleep(0.2)
         state = load_index(database, state.name)
@@ -91,8 +97,9 @@ class Lease:
         if rows := self.database.write(statement, **self._keys, index=self.index, **parameters):
             return rows
         raise LeaseError(
-            f"The lease on the index {self.index!r} lapsed while this process was stalled or cut "
-            "off, so it stopped. Saved reports are kept: run again."
+            "The lease lapsed while this process was stalled or cut off, so it stopped. "
+            "Saved reports are kept: run again.",
+            naming(self.index),
         )
 
     def update(self, **properties: Any) -> None:

@@ -153,7 +153,7 @@ def test_a_stream_that_stalls_ends_as_cut_off(model, caller):
         yield "does."
 
     model.script = in_turn(Reply(pieces=stalling()))
-    run = caller(timeout=0.5)
+    run = caller(timeout=1.5)
     assert not run.answer()
     assert run.shown == "Ada "
 

@@ -27,6 +27,7 @@ def settings_for(url):
         "openai_base_url": url,
         "openai_api_key": None,
         "model": "smol",
+        "temperature": 0,
         "concurrency": 1,
         "timeout": 600,
         "max_output_tokens": 400,

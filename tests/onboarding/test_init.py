@@ -16,7 +16,7 @@ SHOP = """
 CREATE (c:Customer:Vip {customerId: 1, name: 'Ines', city: 'Porto', passwordHash: 'UNREAD',
     email: 'UNREAD@example.org', invite: 'UNREAD1a2b3c4d5e6f7g8h9i0j'}),
   (:Customer {customerId: 2, name: 'Ines'}),
-  (o:Order {number: 1, placed: date('2024-05-06')}),
+  (o:Order {number: 1, clerkId: 8, placed: date('2024-05-06')}),
   (p:Product {sku: 'K-1', title: 'Kettle', summary: 'Boils.', embedding: [0.125, 0.5],
     profile: [i IN range(1, 32) | 0.125], photo: $bytes}),
   (c)-[:PLACED]->(o)-[:CONTAINS {quantity: 2, weight: 3, authToken: 'UNREAD'}]->(p),

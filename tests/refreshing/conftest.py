@@ -1,6 +1,16 @@
 import pytest
 
+from neo4j_graphrag_ext.tokens import estimate
+from tests.refreshing.processes import Running
+
 pytest.register_assert_rewrite("tests.refreshing.invariants")
+
+
+@pytest.fixture
+def model(model):
+    """It counts as we do, so that no prompt looks cut and costs a call to find out."""
+    model.count_tokens = estimate
+    return model
 
 
 @pytest.fixture
@@ -22,8 +32,6 @@ def index(graph, model, open_index):
 @pytest.fixture
 def start(environment):
     """`start("refresh", leaf_tokens=300)` is the command, running in a process of its own."""
-    from tests.refreshing.processes import Running
-
     started = []
 
     def start(*arguments, **settings):

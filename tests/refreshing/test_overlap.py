@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.errors import ExitStatus, LeaseError
 from neo4j_graphrag_ext.progress import Progress
+from neo4j_graphrag_ext.store.indexes import load_index
+from neo4j_graphrag_ext.store.lease import Lease
 from tests.refreshing.invariants import assert_fresh, published, state_of
 from tests.refreshing.processes import holding_replies, lapse_leases, until
 
@@ -27,9 +30,22 @@ def test_the_second_says_who_holds_the_lease(graph, model, index, start):
         assert second.wait() == drop.wait() == ExitStatus.LEASE
     assert first.wait() == 0
     assert re.fullmatch(r"process \d+ on .+", holder)
-    assert holder in second.output.splitlines()[-1]
+    assert f"Error: Another refresh holds the lease: {holder}." in second.output
     assert len({call.prompt for call in model.calls}) == len(model.calls)
     assert_fresh(graph)
+
+
+def test_a_busy_tenant_is_not_named_in_anothers_record(graph, model, open_index):
+    for tenant in ("ann", "bob"):
+        graph.add_villages(1, prefix=tenant, owner=tenant)
+    index = open_index(tenant_property="owner")
+    index.refresh()
+    database = Database(graph.driver, None)
+    with Lease(database, load_index(database, "default/ann"), 4), pytest.raises(LeaseError):
+        index.refresh()
+    [failed] = index.status(runs=1).indexes[1].runs
+    assert (failed.index, failed.outcome) == ("default/bob", "failed")
+    assert "/ann" not in failed.error
 
 
 def test_first_builds_that_all_make_the_schema(graph, model, start):
