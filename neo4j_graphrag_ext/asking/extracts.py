@@ -23,8 +23,8 @@ def extract_points(question: str, items: list[Item]) -> Mapped:
     for item in ranked:
         text, score = shorten(item.text, 280), math.ceil(100 * scores[item] / scores[ranked[0]])
         points.setdefault(text, Scored(text, score, (item,)))
-    best = list(points.values())
-    return Mapped(best[:_LINES], found=len(best), dropped=len(best[_LINES:]))
+    best = list(points.values())[:_LINES]
+    return Mapped(best, found=len(best))
 
 
 def extract_answer(points: list[Scored]) -> CitedText:

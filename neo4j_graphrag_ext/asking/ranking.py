@@ -101,7 +101,7 @@ def rank_findings(hits: Sequence[FindingHit]) -> list[Match]:
 def word_scores(asked: Iterable[str], stems: Mapping[Item, list[str]]) -> dict[Item, float]:
     """BM25 of the items that hold an asked stem, with the items themselves as the corpus."""
     wanted = set(asked)
-    shared = {i: sorted(found) for i, own in stems.items() if (found := wanted.intersection(own))}
+    shared = {i: sorted(both) for i, own in stems.items() if (both := wanted.intersection(own))}
     holders = Counter(stem for found in shared.values() for stem in found)
     rarity = {s: math.log(1 + (len(stems) - n + 0.5) / (n + 0.5)) for s, n in holders.items()}
     mean_length = sum(map(len, stems.values())) / len(stems) if shared else 1

@@ -45,7 +45,7 @@ def receipt_of(
     is_cramped = (
         any(m.strength >= _STRONG_MATCH and m.item.kind != "finding" for m in material.unread)
         or any(community.level == 0 and community.child_count for community in material.cut)
-        or bool(mapped.dropped and usage.calls)
+        or bool(mapped.dropped)
     )
     return Receipt(
         index=state.name,

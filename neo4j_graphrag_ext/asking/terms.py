@@ -18,7 +18,9 @@ _FUNCTION_WORDS = """
     list me my name no not of on or our she should so some such tell than that the their them then
     there these they this those to us was we were what when where which while who whom whose why
     will with would you your"""
-_STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+# They speak of the graph, not of what is in it.
+_FRAMING_WORDS = "describe described mentioned said summarise summarize"
+_STOP_WORDS = frozenset(f"{_FUNCTION_WORDS} {_FRAMING_WORDS}".split())
 _STEMMER = Stemmer.Stemmer("porter")  # as in Lucene's English analyser
 _stemming = threading.Lock()
 
