@@ -18,7 +18,12 @@ from neo4j_graphrag_ext.text import nearest, read_text
 
 CONFIG_FILE = Path("graphrag-ext.toml")
 _PREFIX = "GRAPHRAG_EXT_"
-_OTHER_SPELLINGS = {"NEO4J_URL": "neo4j_uri", "NEO4J_USER": "neo4j_username"}
+_OTHER_SPELLINGS = {
+    "NEO4J_URL": "neo4j_uri",
+    "NEO4J_USER": "neo4j_username",
+    # LangChain's and LlamaIndex's name. To ignore it would send their users' graphs to OpenAI.
+    "OPENAI_API_BASE": "openai_base_url",
+}
 
 Price = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 Limit = Annotated[int | None, Field(gt=0)]
@@ -177,7 +182,8 @@ def _settings_among(variables: AnyMapping[str, str]) -> dict[str, Any]:
         if variable in given
     }
     if "tenant_labels" in found:
-        found["tenant_labels"] = [label.strip() for label in found["tenant_labels"].split(",")]
+        labels = found["tenant_labels"].rstrip(", ").split(",")
+        found["tenant_labels"] = [label.strip() for label in labels]
     return found
 
 
@@ -188,7 +194,8 @@ def _read_dotenv(path: Path) -> dict[str, str]:
     for binding in bindings:
         line = binding.original.string.upper()
         is_ours = any(prefix in line for prefix in (_PREFIX, "NEO4J_", "OPENAI_"))
-        if is_ours and (binding.error or (binding.key and binding.value is None)):
+        is_powershell = line.lstrip().startswith("$ENV:")
+        if is_ours and (binding.error or is_powershell or (binding.key and binding.value is None)):
             raise SettingsError(
                 f"Cannot read line {binding.original.line} of {path}. Write it as NAME=value."
             )

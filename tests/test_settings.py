@@ -43,6 +43,7 @@ def test_files_read_the_same_however_they_were_saved(encoding, ending):
         (DOTENV, "GRAPHRAG_EXT_MODLE=x", "Did you mean GRAPHRAG_EXT_MODEL"),
         (DOTENV, "GRAPHRAG_EXT_BUDGET=lots", "from GRAPHRAG_EXT_BUDGET"),
         (DOTENV, "A=1\nNEO4J_PASSWORD: hunter2", "line 2 of .env"),
+        (DOTENV, '$env:NEO4J_PASSWORD = "hunter2"', "line 1 of .env"),
         (TOML, 'neo4j_password = ["hunter2"]', "neo4j_password"),
     ],
 )
@@ -51,6 +52,18 @@ def test_a_mistake_is_named_without_its_value(file, content, message):
     with pytest.raises(SettingsError, match=message) as raised:
         Settings()
     assert "hunter2" not in str(raised.value)
+
+
+def test_the_model_server_may_be_named_as_other_frameworks_name_it(monkeypatch):
+    DOTENV.write_text("OPENAI_API_BASE=http://theirs.test/v1")
+    assert Settings().openai_base_url == "http://theirs.test/v1"
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://ours.test/v1")
+    assert Settings().openai_base_url == "http://ours.test/v1"
+
+
+def test_a_list_of_tenant_labels_may_end_in_a_comma():
+    DOTENV.write_text("GRAPHRAG_EXT_TENANT_LABELS=Acme, Zeta Ltd,")
+    assert Settings().tenant_labels == ("Acme", "Zeta Ltd")
 
 
 def test_a_named_file_must_exist(monkeypatch):

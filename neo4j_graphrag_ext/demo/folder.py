@@ -4,18 +4,20 @@ import gzip
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
 from neo4j_graphrag_ext.database import Database, quote
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.names import SCHEMA_NAMES
-from neo4j_graphrag_ext.text import nearest, read_text
+from neo4j_graphrag_ext.text import nearest, one_line, read_text
 
 _BATCH = 10_000
 _FILES = ("nodes", "relationships", "claims", "chunks")
 _OTHER_NAMES = {"entities": "nodes", "edges": "relationships", "links": "relationships"}
+
+_SchemaName = Annotated[str, AfterValidator(one_line)]
 
 
 class _Line(BaseModel):
@@ -24,7 +26,7 @@ class _Line(BaseModel):
 
 class _Node(_Line):
     id: str
-    label: str | None = None
+    label: _SchemaName | None = None
     name: str | None = None
     description: str | list[str] | None = None
     chunks: list[str] | None = None
@@ -35,7 +37,7 @@ class _Relationship(_Line):
     id: int | str | None = None
     source: str
     target: str
-    type: str | None = None
+    type: _SchemaName | None = None
     description: str | list[str] | None = None
     weight: float | None = None
 

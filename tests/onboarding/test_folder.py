@@ -21,6 +21,13 @@ def test_a_folder_loads_however_it_was_saved(encoding, graph, tmp_path):
     assert graph.value(found) == ["1", "Zoë", 2, "k"]
 
 
+def test_stray_spaces_are_no_part_of_a_label_or_a_type(graph, tmp_path):
+    (tmp_path / "nodes.jsonl").write_text('{"id": 1, "label": " Mill "}\n{"id": 2, "label": " "}')
+    (tmp_path / "relationships.jsonl").write_text('{"source": 1, "target": 2, "type": "NEAR "}')
+    load_folder(Database(graph.driver, None), tmp_path)
+    assert graph.value("MATCH (a:Mill)-[:NEAR]->(b:Entity) RETURN [a.id, b.id]") == ["1", "2"]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
