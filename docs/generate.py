@@ -29,9 +29,10 @@ language = "German"
 budget = 12000
 ```
 
-Keep passwords and keys in variables. A setting marked *Stored* is saved with the index, and later
-refreshes use the saved value unless you set another. [Your graph](your-graph.md) describes
-`mapping`, and [Docker](docker.md) the embedded server's own variables."""
+Keep passwords and keys in variables. `NEO4J_URL`, `NEO4J_USER` and `OPENAI_API_BASE` are read where
+the names below are unset. A setting marked *Stored* is saved with the index, and later refreshes
+use the saved value unless you set another. [Your graph](your-graph.md) describes `mapping`, and
+[Docker](docker.md) the embedded server's own variables."""
 
 # Each section starts at this setting and runs to the next section's.
 SECTIONS = {
