@@ -1,6 +1,7 @@
 """Opening the parts of a published index: its tree, anything with an id, or an entity."""
 
-from neo4j_graphrag_ext.asking.terms import phrases_of
+from difflib import get_close_matches
+
 from neo4j_graphrag_ext.errors import NotFoundError
 from neo4j_graphrag_ext.names import community_id_in, is_record_id
 from neo4j_graphrag_ext.results.reports import (
@@ -16,6 +17,7 @@ from neo4j_graphrag_ext.results.reports import (
 from neo4j_graphrag_ext.store.indexes import IndexState
 from neo4j_graphrag_ext.store.reports import Library
 from neo4j_graphrag_ext.store.search import Search
+from neo4j_graphrag_ext.terms import phrases_of
 from neo4j_graphrag_ext.text import listed, one_line, shorten
 
 _MOST_COMMUNITIES = 60  # shown when no depth is given
@@ -87,19 +89,24 @@ def find_entity(library: Library, search: Search, state: IndexState, name: str) 
         entities = {
             record.key: record
             for record in reversed(records)  # the first line of a long one stands for it
-            if record.kind == "entity"
-            and (record.key == name or record.name.lower() == name.lower())
+            if record.kind == "entity" and _is_called(record, name)
         }
         places += [_place(entity, records, path, reports) for entity in entities.values()]
     if not places:
-        hits = search.passages(phrases_of(name), 5)
-        similar = {known for hit in hits for known in hit.names or () if known}
-        hint = f" Found near that name: {listed(similar, 10)}." if similar else ""
+        hits = search.passages(phrases_of(name), 20)
+        known = {one.casefold(): one for hit in hits for one in hit.names or () if one}
+        similar = [known[one] for one in get_close_matches(name.casefold(), known, 5, cutoff=0.4)]
+        hint = f" Similar names: {listed(similar)}." if similar else ""
         raise NotFoundError(
             f"The index {state.name!r} has no entity {shorten(name, 80)!r}. If the graph has it, "
             f"check the mapping and refresh.{hint}"
         )
     return EntityPlaces(index=state.name, entities=places)
+
+
+def _is_called(entity: Record, name: str) -> bool:
+    """Where a mapping has several labels, a stored key starts with its own."""
+    return name in (entity.key, entity.key.partition(":")[2]) or entity.name.lower() == name.lower()
 
 
 def _place(

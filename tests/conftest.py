@@ -1,6 +1,7 @@
 """One real Neo4j for the whole run, a scripted model for each test, and the product set on both."""
 
 import os
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -18,6 +19,8 @@ from tests.scripted_model import ScriptedModel
 COMMAND = str(Path(sys.executable).with_name("graphrag-ext"))
 ABOUT_THE_MACHINE = {"GRAPHRAG_EXT_CACHE_DIR", "GRAPHRAG_EXT_MAVEN_URL"}
 
+# A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 

@@ -12,8 +12,8 @@ def index(graph, open_index):
 
 
 def test_a_top_finding_resolves_down_to_chunks_and_documents(index, graph):
-    root = index.tree(depth=0).communities[0]
-    findings = index.show(root.id).findings
+    top = index.tree(depth=1).communities
+    findings = [finding for community in top for finding in index.show(community.id).findings]
     trace = index.show(next(f.id for f in findings if "grf-" in "".join(f.evidence)))
     assert trace.findings
     for record in (record for record in trace.records if record.kind == "entity"):
@@ -52,3 +52,11 @@ def test_unknown_ids_and_names_are_refused(index):
             index.show(id)
     with pytest.raises(NotFoundError, match="Dusk Sensor"):
         index.entity("dusk sensors")
+
+
+def test_a_key_is_found_with_or_without_its_label(graph, open_index):
+    graph.run("CREATE (:Ward {code: 'W0', name: 'East'})-[:HAS]->(:Bed {code: 7, name: 'Cot'})")
+    entities = [{"label": label, "key": "code", "name": "name"} for label in ("Ward", "Bed")]
+    index = open_index(mapping={"entities": entities})
+    index.refresh()
+    assert {index.entity(key).entities[0].record.name for key in ("W0", "Ward:W0")} == {"East"}

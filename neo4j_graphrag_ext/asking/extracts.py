@@ -7,8 +7,8 @@ from neo4j_graphrag_ext.asking.mapper import Mapped
 from neo4j_graphrag_ext.asking.material import Item
 from neo4j_graphrag_ext.asking.prompts import Scored
 from neo4j_graphrag_ext.asking.ranking import word_scores
-from neo4j_graphrag_ext.asking.terms import stems_of
 from neo4j_graphrag_ext.model.prompt import inert
+from neo4j_graphrag_ext.terms import stems_of
 from neo4j_graphrag_ext.text import shorten
 
 _LINES = 8

@@ -13,7 +13,6 @@ from neo4j_graphrag_ext.asking.selection import (
     level_cut,
     room_for_breadth,
 )
-from neo4j_graphrag_ext.asking.terms import phrases_of
 from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.errors import GraphRAGError, SettingsError
 from neo4j_graphrag_ext.results.answers import SearchKind
@@ -21,6 +20,7 @@ from neo4j_graphrag_ext.results.reports import Community
 from neo4j_graphrag_ext.store.indexes import IndexState
 from neo4j_graphrag_ext.store.reports import Library
 from neo4j_graphrag_ext.store.search import PassageHit, Search
+from neo4j_graphrag_ext.terms import phrases_of
 
 logger = logging.getLogger(__name__)
 

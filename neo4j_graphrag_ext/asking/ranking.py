@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from neo4j_graphrag_ext.asking.material import Item, Match
-from neo4j_graphrag_ext.asking.terms import stems_of, words_by_stem
 from neo4j_graphrag_ext.names import record_id
 from neo4j_graphrag_ext.store.search import FindingHit, PassageHit
+from neo4j_graphrag_ext.terms import stems_of, words_by_stem
 
 _FUSION_OFFSET = 60
 _PASSAGE_WEIGHT, _RELATED_WEIGHT = 0.3, 0.7  # a record's own words and its vector count 1

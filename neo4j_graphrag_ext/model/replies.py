@@ -43,10 +43,10 @@ def parse_report(content: str) -> ReportReply:
     reply = _object_with(content, "findings")
     findings = _statements(reply["findings"])
     title, summary = _text(reply.get("title")), _text(reply.get("summary"))
-    if not findings or not (title or summary):
-        raise Garbled("it has no findings, or neither title nor summary")
+    if not findings:
+        raise Garbled("it has no findings")
     return ReportReply(
-        shorten(title or summary, 200),
+        shorten(title or summary or findings[0].text, 200),
         summary,
         _number(reply.get("rating"), 10),
         _text(reply.get("rating_reason") or reply.get("rating_explanation")),

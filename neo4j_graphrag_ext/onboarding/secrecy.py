@@ -38,7 +38,9 @@ _SECRET_PARTS = re.compile(
     "|(recovery|backup|reset|security|access|verification)(code|answer)"
 )
 _PERSONAL_WORDS = frozenset(["email", "mail", "phone", "telephone", "fax", "dob", "salary"])
-_BIRTH_DATES = ("dateofbirth", "birthdate", "birthday")
+_PERSONAL_PARTS = re.compile(
+    "dateofbirth|birthdate|birthday|address|street|postcode|postalcode|zipcode"
+)
 _ID_WORDS = frozenset(["id", "uuid", "guid", "uid"])
 
 # Neo4j searches every value for this, so it keeps to what Java's and Python's patterns share.
@@ -93,6 +95,6 @@ def is_random(text: str) -> bool:
 def is_personal(name: str, texts: list[str]) -> bool:
     return (
         bool(_PERSONAL_WORDS.intersection(words_of(name)))
-        or folded(name) in _BIRTH_DATES
+        or bool(_PERSONAL_PARTS.search(folded(name)))
         or any(len(text) <= 320 and _EMAIL.fullmatch(text) for text in texts)
     )

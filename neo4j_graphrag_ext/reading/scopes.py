@@ -10,7 +10,7 @@ from neo4j_graphrag_ext.reading import statements
 from neo4j_graphrag_ext.reading.mapping import ANY_LABEL, Mapping
 from neo4j_graphrag_ext.reading.sizes import MOST_ENTITIES, MOST_TENANTS, refuse_over
 from neo4j_graphrag_ext.reading.values import as_text
-from neo4j_graphrag_ext.text import counted
+from neo4j_graphrag_ext.text import counted, one_line
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +35,12 @@ def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]
             continue
         pages = database.read(statements.entity_ids(mapping, part))
         rows = [row for page in pages for row in page["page"]]
+        if part.where and not rows and len(mapping.entities) > 1:
+            logger.warning(
+                "No %s node passes its `where`. Values of unlike types never match: write a date "
+                "as date('2020-01-31') or datetime('2020-01-31').",
+                one_line(part.label),
+            )
         if not mapping.has_tenants:
             scopes[None].element_ids[position] = rows
             continue

@@ -100,20 +100,35 @@ def _new_tenant(database: Database, settings: Settings, name: str) -> Family | N
     """The name may be that of a tenant that has joined a family since its last refresh."""
     states = list_indexes(database)
     known = [state.name for state in states]
+    is_copy = False
     for family in sorted({state.family for state in states if state.tenant is not None}):
         stored = _last_configured([state for state in states if state.family == family]).recipe
         tenants = [one for one in list_scopes(database, stored.mapping) if one is not None]
         if (tenant := name.removeprefix(f"{family}/")) in tenants:
             return Family(family, _recipe(database, settings, stored), [], tenant)
         known += tenants
+        is_copy |= _would_copy(settings, stored)
     # Detection would read what the other indexes were set up to leave out or keep apart.
     is_narrowed = any(s.tenant is not None or s.recipe.shape == OWN_SHAPE for s in states)
-    if is_narrowed and not (settings.mapping or settings.shape):
+    if is_copy or (is_narrowed and not (settings.mapping or settings.shape)):
         raise SettingsError(
             f"There is no index or tenant {name!r}. {did_you_mean(name, known)} "
-            "To build a new index of that name, give it a `shape` or a `mapping`."
+            "To build a new index of that name, give it a `shape` or a `mapping`, and settings "
+            "that differ from the other indexes'."
         )
     return None
+
+
+def _would_copy(settings: Settings, stored: Recipe) -> bool:
+    """Whether the settings are a family's own, so that the name can only be meant as a tenant's."""
+    mapping = settings.mapping or (settings.shape and mapping_of(settings.shape))
+    given = settings.model_dump(include=set(_STORED), exclude_none=True)
+    return (
+        isinstance(mapping, Mapping)
+        and mapping.entities == stored.mapping.entities
+        and mapping.relationships == stored.mapping.relationships
+        and all(getattr(stored, name) == value for name, value in given.items())
+    )
 
 
 def _new_family(database: Database, settings: Settings, name: str) -> Family:

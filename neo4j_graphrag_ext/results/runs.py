@@ -81,7 +81,10 @@ class RefreshResult(Result):
     exit_status: ExitStatus = ExitStatus.OK
 
     def __str__(self) -> str:
-        lines = [f"{run.index} {run}" for run in self.runs]
+        lines = [
+            f"{run.index} {'would be ' if self.dry_run and run.outcome != 'dry run' else ''}{run}"
+            for run in self.runs
+        ]
         lines += [f"In all: {self.usage}"] if len(self.runs) > 1 else []
         lines += ["That is more than the spending cap leaves today."] if self.over_cap else []
         return "\n".join(lines)

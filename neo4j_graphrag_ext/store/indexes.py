@@ -140,6 +140,11 @@ def one_index(database: Database, name: str | None) -> IndexState:
     states = existing_indexes(database, name)
     if len(states) > 1:
         raise several_indexes(state.name for state in states)
+    # The caller may mean a tenant of that name, and must not get another's data.
+    if name == states[0].family != states[0].tenant:
+        raise SettingsError(
+            f"{name!r} is split by tenant. Name one with --index: {states[0].name}."
+        )
     return states[0]
 
 

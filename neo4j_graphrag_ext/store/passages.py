@@ -1,6 +1,5 @@
 """Passages: the records as stored. One counts as published once its leaf lists it."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,10 +12,10 @@ from neo4j_graphrag_ext.results.reports import Record
 from neo4j_graphrag_ext.store import statements
 from neo4j_graphrag_ext.store.lease import Lease
 from neo4j_graphrag_ext.store.schema import drop_vector_index
+from neo4j_graphrag_ext.terms import search_words
 
 BATCH = 2000
 
-_WORD_JOINERS = re.compile("[._:]")
 _CYPHER = statements.load("passages")
 
 
@@ -111,9 +110,8 @@ def _row(passage: Passage) -> dict[str, Any]:
     return {
         "id": passage.id,
         "community_id": passage.community_id,
-        "text": "\n".join(passage.lines),
-        # Lucene keeps `os.path` or `snake_case` as one word, which a search for a part would miss.
-        "name_words": _WORD_JOINERS.sub(" ", " ".join(filter(None, columns["names"]))) or None,
+        "text": (text := "\n".join(passage.lines)),
+        "search_words": search_words(text, filter(None, columns["names"])) or None,
         "sources_digest": sources_digest(passage),
         **{name: values if any(values) else None for name, values in columns.items()},
     }

@@ -12,6 +12,7 @@ from neo4j_graphrag_ext.reporting.fingerprints import Head
 from neo4j_graphrag_ext.results.reports import Report
 from neo4j_graphrag_ext.store import statements
 from neo4j_graphrag_ext.store.lease import Lease
+from neo4j_graphrag_ext.terms import search_words
 
 _CYPHER = statements.load("publishing")
 
@@ -107,6 +108,7 @@ def _report_row(lease: Lease, report: Report) -> dict[str, Any]:
             {
                 **finding.model_dump(),
                 "position": position,
+                "search_words": search_words(finding.text, ()) or None,
                 "supported": bool(finding.evidence),
                 "index": lease.index,
                 "scope": lease.tag,

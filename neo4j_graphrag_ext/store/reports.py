@@ -66,7 +66,11 @@ class Library:
     def leaves_with(self, name_or_key: str, most: int) -> dict[str, list[Record]]:
         """All records of the leaves that hold an entity, by leaf."""
         rows = self._database.read(
-            _CYPHER["leaves_with"], index=self._index, name=name_or_key, most=most
+            _CYPHER["leaves_with"],
+            index=self._index,
+            name=name_or_key,
+            labelled=f":{name_or_key}",
+            most=most,
         )
         return {
             row["id"]: records_in(self._database, self._index, row["passage_ids"]) for row in rows

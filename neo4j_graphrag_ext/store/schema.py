@@ -18,11 +18,11 @@ _DEFINITIONS = {
     "graphrag_passage_index": ("INDEX", "FOR (n:GraphRAGPassage) ON n.index"),
     "graphrag_passage_text": (
         "FULLTEXT INDEX",
-        f"FOR (n:GraphRAGPassage) ON EACH [n.text, n.name_words, n.scope] {_ANALYZER}",
+        f"FOR (n:GraphRAGPassage) ON EACH [n.text, n.search_words, n.scope] {_ANALYZER}",
     ),
     "graphrag_finding_text": (
         "FULLTEXT INDEX",
-        f"FOR (n:GraphRAGFinding) ON EACH [n.text, n.scope] {_ANALYZER}",
+        f"FOR (n:GraphRAGFinding) ON EACH [n.text, n.search_words, n.scope] {_ANALYZER}",
     ),
 }
 

@@ -40,7 +40,7 @@ class Search:
     def passages(self, phrases: list[str], most: int) -> list[PassageHit]:
         if not phrases:
             return []
-        return self._hits("by_text", query=self._lucene(phrases, "text", "name_words"), most=most)
+        return self._hits("by_text", query=self._lucene(phrases), most=most)
 
     def similar_passages(self, vector: list[float], most: int) -> list[PassageHit]:
         state = self._state
@@ -57,7 +57,7 @@ class Search:
             return []
         [row] = self._database.read(
             _CYPHER["findings"],
-            query=self._lucene(phrases, "text"),
+            query=self._lucene(phrases),
             most=most,
             index=self._state.name,
         )
@@ -74,9 +74,9 @@ class Search:
         [row] = self._database.read(statement, index=self._state.name, **parameters)
         return [PassageHit(*hit) for hit in row["hits"]]
 
-    def _lucene(self, phrases: list[str], *fields: str) -> str:
+    def _lucene(self, phrases: list[str]) -> str:
         # Inside quotes nothing else is syntax. The scope filters before the limit, so a large
         # index cannot crowd out a small one.
         quoted = " ".join(f'"{p.replace(chr(92), " ").replace(chr(34), " ")}"' for p in phrases)
-        matches = " ".join(f"{field}:({quoted})" for field in fields)
+        matches = f"text:({quoted}) search_words:({quoted})"
         return f"+scope:{index_tag(self._state.name)}^0 +({matches})"

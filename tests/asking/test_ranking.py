@@ -1,6 +1,6 @@
 from neo4j_graphrag_ext.asking.ranking import RecordRanking
-from neo4j_graphrag_ext.asking.terms import phrases_of, stems_of
 from neo4j_graphrag_ext.store.search import PassageHit
+from neo4j_graphrag_ext.terms import phrases_of, stems_of
 
 
 def hits(*texts):

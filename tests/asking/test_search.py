@@ -15,6 +15,10 @@ def records_for(index, question, /, **options):
     [
         ({"id": "铁扇公主", "description": "住在翠云山，持有芭蕉扇。"}, "谁有芭蕉扇？"),
         ({"id": "Мельник", "description": "Живёт у реки."}, "Где мельник?"),
+        ({"id": "Ticket", "description": "เมื่อคืนไฟดับทั้งตึก"}, "ไฟดับที่ไหน"),
+        ({"id": "Ward", "description": "Has the Röntgengerät."}, "Rontgengerat?"),
+        ({"id": "Ward", "description": "Has the Röntgengerät."}, "Röntgengerät?"),
+        ({"id": "Ward", "description": "Pediatrie."}, "Où est la pédiatrie?"),
         ({"id": "os.path_tools", "description": "A module."}, "Which tools exist?"),
     ],
 )

@@ -113,6 +113,11 @@ def test_any_value_in_any_field_is_stored_clean_or_asked_again(fields):
         assert b"\n" not in text.encode()
 
 
+def test_findings_without_a_title_are_kept():
+    report = report_with(title="", summary="")
+    assert report.title == report.findings[0].text
+
+
 UNUSABLE = {
     "empty": Reply(""),
     "prose": Reply("I could not decide."),

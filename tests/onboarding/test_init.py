@@ -14,6 +14,7 @@ from tests.reading.writers import WRITERS
 FILE = Path("graphrag-ext.toml")
 SHOP = """
 CREATE (c:Customer:Vip {customerId: 1, name: 'Ines', city: 'Porto', passwordHash: 'UNREAD',
+    homeAddress: 'UNREAD Road 3',
     email: 'UNREAD@example.org', invite: 'UNREAD1a2b3c4d5e6f7g8h9i0j'}),
   (:Customer {customerId: 2, name: 'Ines'}),
   (o:Order {number: 1, clerkId: 8, placed: date('2024-05-06')}),

@@ -54,14 +54,42 @@ def test_one_tenant_is_built_by_its_name_even_the_first_time(tenants, model, ope
 
 
 @pytest.mark.parametrize(
-    "settings", [{"tenant_property": "tenant"}, {"index": "acme", "mapping": only("acme")}]
+    ("first", "then"),
+    [
+        ({"tenant_property": "tenant"}, {}),
+        ({"index": "acme", "mapping": only("acme")}, {}),
+        ({"tenant_property": "tenant", "shape": "default"},) * 2,
+    ],
 )
-def test_a_misspelt_index_or_tenant_builds_nothing(settings, tenants, model, open_index):
-    open_index(**settings).refresh()
+def test_a_misspelt_index_or_tenant_builds_nothing(first, then, tenants, model, open_index):
+    open_index(**first).refresh()
     model.reset()
     with pytest.raises(SettingsError, match="Did you mean 'acme'"):
-        open_index(index="acmee").refresh()
+        open_index(index="acmee", **then).refresh()
     assert model.calls == []
+
+
+def test_other_settings_make_a_second_family(tenants, open_index):
+    settings = {"tenant_property": "tenant", "shape": "default"}
+    open_index(**settings).refresh()
+    welsh = open_index(**settings, index="welsh", language="Welsh").refresh()
+    assert indexes(welsh) == ["welsh/acme", "welsh/zeta"]
+
+
+def test_a_departed_tenants_name_never_reads_another(graph, open_index):
+    graph.add_villages(1, prefix="acme", tenant="acme")
+    index = open_index(tenant_property="tenant", index="zeta")
+    assert indexes(index.refresh()) == ["zeta/acme"]
+    with pytest.raises(SettingsError, match="--index: zeta/acme"):
+        index.ask("Who keeps a ledger?")
+
+
+def test_a_filter_that_passes_nothing_is_named(tenants, graph, open_index, caplog):
+    graph.run("CREATE (:Ticket {id: 1, opened: datetime()})")
+    tickets = {"label": "Ticket", "key": "id", "where": "n.opened >= '2020-01-01'"}
+    open_index(mapping={"entities": [only("acme")["entities"], tickets]}).refresh(dry_run=True)
+    assert "No Ticket node passes its `where`" in caplog.text
+    assert "__Entity__" not in caplog.text
 
 
 def test_named_indexes_leave_each_other_alone(tenants, graph, model, open_index):

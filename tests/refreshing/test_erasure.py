@@ -52,7 +52,9 @@ def test_half_is_an_ordinary_edit(graph, index):
 
 def test_a_dry_run_does_not_withhold(graph, index):
     keep(graph, 5)
-    assert index.refresh(dry_run=True).exit_status == ExitStatus.WITHHELD
+    result = index.refresh(dry_run=True)
+    assert result.exit_status == ExitStatus.WITHHELD
+    assert "would be withheld" in str(result)
     assert index.status().indexes[0].state == "ready"
 
 

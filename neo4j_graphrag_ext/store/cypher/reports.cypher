@@ -41,7 +41,8 @@ RETURN c.id AS id, c.member_names AS names
 
 // name: leaves_with
 MATCH (c:GraphRAGCommunity {index: $index})
-WHERE $name IN c.member_keys OR any(name IN c.member_names WHERE toLower(name) = toLower($name))
+WHERE any(key IN c.member_keys WHERE key = $name OR key ENDS WITH $labelled)
+   OR any(name IN c.member_names WHERE toLower(name) = toLower($name))
 RETURN c.id AS id, c.passage_ids AS passage_ids LIMIT $most
 
 // name: is_published

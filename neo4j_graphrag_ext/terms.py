@@ -2,12 +2,20 @@
 
 import re
 import threading
+import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
 
-_UNSPACED = "\u3040-\u309f\u3400-\u9fff\uf900-\ufaff"  # Lucene makes a token of each character
+# Scripts with no spaces, which are matched by pairs of characters.
+_SPLIT = "\u3040-\u309f\u3400-\u9fff\uf900-\ufaff"  # Lucene makes a token of each character
+_UNSPLIT = "\u0e01-\u0eff\u1000-\u103f\u1780-\u17d3"  # and of a run: Thai, Lao, Burmese, Khmer
+_UNSPACED = _SPLIT + _UNSPLIT
+_UNSPLIT_RUN = re.compile(f"[{_UNSPLIT}]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_WORD_JOINERS = re.compile("[._:]")
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
 _WORD = re.compile(f"[{_UNSPACED}]+|[^\\W_{_UNSPACED}]+")
 _POSSESSIVE = re.compile(r"['’]s\b")
@@ -42,6 +50,16 @@ def phrases_of(question: str) -> list[str]:
     return list(dict.fromkeys(telling or phrases))[:_MOST_PHRASES]
 
 
+def search_words(text: str, names: Iterable[str]) -> str:
+    """What to index beside a text, so that Lucene finds it by the phrases of a question."""
+    # Lucene keeps `os.path` or `snake_case` as one word, which a search for a part would miss.
+    words = [_WORD_JOINERS.sub(" ", _unaccented(name)) for name in names]
+    if not text.isascii():
+        words += [plain for word in text.split() if (plain := _unaccented(word)) != word]
+        words += [pair for run in _UNSPLIT_RUN.findall(text) for pair in _pairs(run)]
+    return " ".join(filter(None, words))
+
+
 def stems_of(text: str) -> list[str]:
     return [stem for word in _WORD.findall(_folded(text)) for stem in _stems(word)]
 
@@ -56,7 +74,13 @@ def words_by_stem(text: str) -> dict[str, str]:
 
 
 def _folded(text: str) -> str:
-    return _POSSESSIVE.sub("", text.lower())
+    return _POSSESSIVE.sub("", _unaccented(text.lower()))
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
 
 
 def _pairs(characters: str) -> list[str]:
