@@ -17,8 +17,7 @@ from neo4j_graphrag_ext.refreshing.journal import Journal
 from neo4j_graphrag_ext.refreshing.passages import purge_passages, store_passages
 from neo4j_graphrag_ext.refreshing.preparation import Preparation, Work
 from neo4j_graphrag_ext.reporting.writer import Tolerance, Writer
-from neo4j_graphrag_ext.results.reports import Report
-from neo4j_graphrag_ext.store.drafts import load_plan, save_draft, save_plan
+from neo4j_graphrag_ext.store.drafts import DraftSaver, load_plan, save_plan
 from neo4j_graphrag_ext.store.lease import Lease
 from neo4j_graphrag_ext.store.members import mend_member_links
 from neo4j_graphrag_ext.store.publishing import publish
@@ -105,17 +104,13 @@ class Execution:
             "" if extractive else services.endpoint.report_model,
             self.journal.meter,
             self.tolerance,
-            self._save_draft,
+            DraftSaver(self.lease, self.journal.count_drafts).save,
         )
         outstanding = work.shelf.outstanding(work.tree.root)
         writer.write(outstanding, services.settings.concurrency, job.stop, job.progress)
         reused = len(work.shelf.heads) - writer.written
         self.journal.note(reports_written=writer.written, reports_reused=reused)
         return writer
-
-    def _save_draft(self, report: Report) -> None:
-        save_draft(self.lease, report)
-        self.journal.count_draft()
 
     def _figures(self, work: Work) -> dict[str, Any]:
         graph, shelf = self.prepared.graph, work.shelf

@@ -40,11 +40,12 @@ class Journal:
         self._saved_at = time.monotonic()
         self._log.save(lambda: self.run)
 
-    def count_draft(self) -> None:
+    def count_drafts(self, saved: int) -> None:
         """Saves often, so that what a killed refresh spent still counts against the cap."""
         with self._counting:
-            self.note(reports_written=self._run.reports_written + 1)
-        if time.monotonic() - self._saved_at > _LEAST_SECONDS_BETWEEN_SAVES:
+            is_first = not self._run.reports_written
+            self.note(reports_written=self._run.reports_written + saved)
+        if is_first or time.monotonic() - self._saved_at > _LEAST_SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save_and_tidy(self, leased: bool) -> None:

@@ -13,7 +13,7 @@ from neo4j_graphrag_ext.errors import (
     UnusableReplyError,
 )
 from neo4j_graphrag_ext.model.usage import Meter
-from neo4j_graphrag_ext.parallel import each
+from neo4j_graphrag_ext.parallel import Workers, each
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.refreshing.execution import Execution
 from neo4j_graphrag_ext.refreshing.family import Family, find_family, no_entities
@@ -95,7 +95,8 @@ class _Refresh:
             states = (when_free(self._database, state) for state in self._family.states)
             current = [self._as_configured(state) for state in states if state]
             self._family = replace(self._family, states=current)
-            prepared = self.prepare()
+            with self._loading_ahead():
+                prepared = self.prepare()
             tolerance = Tolerance(sum(one.reports_due for one in prepared))
             # Erased data must stop answering even when the rest is too dear.
             self._run_all([p for p in prepared if p.verdict in ("withhold", "remove")], tolerance)
@@ -106,6 +107,16 @@ class _Refresh:
             if self._failures:
                 raise self._failures[0]
         return self._result([self._journals[one.state.name].run for one in prepared], False)
+
+    @contextmanager
+    def _loading_ahead(self) -> Iterator[None]:
+        """What a first build is sure to need can load while Neo4j is at work."""
+        services = self._job.services
+        with Workers[object](1, self._job.stop) as background:
+            if not (self._settings.extractive or any(s.root_id for s in self._family.states)):
+                background.start(lambda: (services.counter, services.connection.client()))
+            yield
+            background.finished()
 
     def _approve(self, estimate: RefreshResult, confirm: Confirm | None) -> None:
         if estimate.over_cap:

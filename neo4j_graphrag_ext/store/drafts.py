@@ -1,5 +1,7 @@
 """What lets a refresh resume: the planned tree, and reports that are paid for but unpublished."""
 
+import threading
+from collections.abc import Callable
 from typing import Any
 
 from neo4j_graphrag_ext.database import Database
@@ -44,6 +46,24 @@ def load_drafts(database: Database, index: str) -> dict[str, Report]:
     return {report.fingerprint: report for report in reports}
 
 
-def save_draft(lease: Lease, report: Report) -> None:
-    id = f"grd-{lease.tag}-{report.fingerprint}"
-    lease.write(_CYPHER["save_draft"], id=id, report=report.model_dump_json())
+class DraftSaver:
+    """Drafts that arrive during one commit share the next. `on_saved` gets their number."""
+
+    def __init__(self, lease: Lease, on_saved: Callable[[int], None]) -> None:
+        self._lease = lease
+        self._on_saved = on_saved
+        self._unsaved: dict[str, str] = {}
+        self._committing = threading.Lock()
+
+    def save(self, report: Report) -> None:
+        """Returns once the draft is committed."""
+        id = f"grd-{self._lease.tag}-{report.fingerprint}"
+        self._unsaved[id] = report.model_dump_json()
+        with self._committing:
+            if id not in self._unsaved:
+                return
+            batch = self._unsaved.copy()
+            self._lease.write(_CYPHER["save_drafts"], rows=list(batch.items()))
+            for saved in batch:
+                del self._unsaved[saved]
+        self._on_saved(len(batch))

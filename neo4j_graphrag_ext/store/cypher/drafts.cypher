@@ -15,10 +15,9 @@ RETURN 1
 MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix
 RETURN d.report AS report
 
-// name: save_draft
+// name: save_drafts
 // A paid reply is kept even after the lease has lapsed, unless another has taken it.
 MATCH (i:GraphRAGIndex {id: $index_id}) WHERE i.lease_token = $token
-MERGE (d:GraphRAGDraft {id: $id})
-SET d.index = $index, d.report = $report
+FOREACH (row IN $rows | MERGE (d:GraphRAGDraft {id: row[0]}) SET d.index = $index, d.report = row[1])
 WITH i WHERE i.lease_until > datetime.realtime()
 RETURN 1
