@@ -110,7 +110,5 @@ class Lease:
             try:
                 self.update()
                 self.on_renewal()
-            except DatabaseError as error:
+            except (DatabaseError, LeaseError) as error:  # the next write reports it
                 logger.debug("Could not renew the lease: %s", error)
-            except LeaseError:
-                return  # the next write reports it

@@ -63,7 +63,7 @@ def publish(
     seconds = 5 + (len(reports) + len(changed)) / 200
     lease.write(_CYPHER["warn_readers"], seconds=seconds)
     lease.write(_CYPHER["publish"], seconds=seconds, **parameters)
-    lease.update(publishing_until=None)
+    lease.write(_CYPHER["release_readers"])
 
 
 def _community_rows(

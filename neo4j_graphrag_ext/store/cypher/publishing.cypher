@@ -56,3 +56,11 @@ CALL () {
 SET i += $properties, i.publishing_until = datetime.realtime() + duration({seconds: $seconds})
 $$RENEW
 RETURN 1
+
+// name: release_readers
+// A large commit can outlast the lease, which is still ours unless another has taken it.
+MATCH (i:GraphRAGIndex {id: $index_id}) SET i.revision = i.revision + 0
+WITH i WHERE i.lease_token = $token
+REMOVE i.publishing_until
+$$RENEW
+RETURN 1
