@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 from benchmarks.bench import QUESTION, SLOTS, open_bench
 from benchmarks.folder import Graph
@@ -11,7 +11,9 @@ from benchmarks.model import benchmark_model, prompt_tokens, spooled_prompts
 from benchmarks.shown import Shown
 from benchmarks.table import Table
 
-BUILD_TWICE_BELOW = 50_000  # entities; on larger graphs the JVM's warm-up is lost in the total
+REBUILD_BELOW = 50_000  # entities; on larger graphs the JVM's warm-up is lost in the total
+REBUILDS = 7  # about what the JVM takes to compile all that a build runs
+WARM_BUILD = "Build: wall time, warm server"
 
 
 def measure_cost(table: Table, folder: Path) -> None:
@@ -28,10 +30,12 @@ def measure_cost(table: Table, folder: Path) -> None:
         builds = [build]
 
         graph = Graph.read(folder)
-        if len(graph.nodes) < BUILD_TWICE_BELOW and not bench.index_option:
-            bench.run("drop", "--yes")
-            builds.append(bench.run("refresh"))
-            add("Build: wall time again, on a warm server", builds[1].seconds, "seconds")
+        if len(graph.nodes) < REBUILD_BELOW and not bench.index_option:
+            for _ in range(REBUILDS):
+                bench.run("drop", "--yes")
+                builds.append(bench.run("refresh"))
+            add("Build: wall time, second on this server", builds[1].seconds, "seconds")
+            add(WARM_BUILD, median(run.seconds for run in builds[-3:]), "seconds")
 
         names = {node["id"]: node["name"] for node in graph.nodes}
         covered = [shown.relationship(row, names) for row in graph.relationships]
@@ -83,6 +87,8 @@ def compare_build_times(table: Table) -> None:
         if build.ours and (build.peer or graph == "wordnet-20k"):
             faster = build.peer and build.peer / build.ours
             table.add(graph, "Build: times faster than the peer", faster, "ratio")
+        if build.peer and (warm := table.get(graph, WARM_BUILD).ours):
+            table.add(graph, "Build: times faster, warm server", build.peer / warm, "ratio")
         if build.ours and graph == "million":
             wordnet = table.get("wordnet", "Build: wall time").ours
             slower = wordnet and build.ours / wordnet

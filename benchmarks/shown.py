@@ -38,4 +38,4 @@ class Shown:
 
 
 def _tidy(text: str | None) -> str:
-    return SHORT_ID.sub(r"(\1)", " ".join((text or "").split()))
+    return SHORT_ID.sub(r"‹\1›", " ".join((text or "").split()))

@@ -105,6 +105,7 @@ class Execution:
             self.journal.meter,
             self.tolerance,
             DraftSaver(self.lease, self.journal.count_drafts).save,
+            self.journal.keep_up,
         )
         outstanding = work.shelf.outstanding(work.tree.root)
         writer.write(outstanding, services.settings.concurrency, job.stop, job.progress)

@@ -1,6 +1,5 @@
 """Keeping the record of one index's refresh up to date, however the refresh ends."""
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,8 +21,7 @@ class Journal:
     def __init__(self, job: Job, state: IndexState, meter: Meter) -> None:
         self.meter = meter
         self._log = RunLog(job.services.database, state.name, job.id)
-        self._saved_at = 0.0
-        self._counting = threading.Lock()
+        self._next_save = 0.0
         self._run = Run(
             index=state.name, outcome="running", started_at=job.started_at, version=state.version
         )
@@ -37,15 +35,15 @@ class Journal:
         self._run = self._run.model_copy(update=fields)
 
     def save(self) -> None:
-        self._saved_at = time.monotonic()
         self._log.save(lambda: self.run)
 
     def count_drafts(self, saved: int) -> None:
+        self.note(reports_written=self._run.reports_written + saved)
+
+    def keep_up(self) -> None:
         """Saves often, so that what a killed refresh spent still counts against the cap."""
-        with self._counting:
-            is_first = not self._run.reports_written
-            self.note(reports_written=self._run.reports_written + saved)
-        if is_first or time.monotonic() - self._saved_at > _LEAST_SECONDS_BETWEEN_SAVES:
+        if self._run.reports_written and time.monotonic() > self._next_save:
+            self._next_save = time.monotonic() + _LEAST_SECONDS_BETWEEN_SAVES
             self.save()
 
     def save_and_tidy(self, leased: bool) -> None:

@@ -58,6 +58,8 @@ class Writer:
     meter: Meter
     tolerance: Tolerance
     save_draft: Callable[[Report], None]
+    when_idle: Callable[[], None]
+    """Runs between starting calls and waiting for them, so that it holds none up."""
     written: int = 0
     last_failure: UnusableReplyError | None = None
     _newly_failed: Brief | None = None
@@ -88,6 +90,7 @@ class Writer:
                     else:
                         workers.start(self._job(community))
                     continue
+                self.when_idle()
                 for community, report in workers.finished():
                     shelf.settle(community, report)
                     self.written += 1

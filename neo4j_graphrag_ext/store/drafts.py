@@ -66,4 +66,4 @@ class DraftSaver:
             self._lease.write(_CYPHER["save_drafts"], rows=list(batch.items()))
             for saved in batch:
                 del self._unsaved[saved]
-        self._on_saved(len(batch))
+            self._on_saved(len(batch))

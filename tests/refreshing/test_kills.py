@@ -125,7 +125,7 @@ def test_after_a_kill_the_next_run_waits_out_the_lease(graph, model, index, star
     due = index.refresh(dry_run=True).runs[0].reports_written
     with holding_replies(model, after=2):
         process = start("refresh", lease_seconds=4, concurrency=1)
-        until(lambda: len(model.calls) == 3)
+        until(lambda: len(model.calls) == 3 and index.status().indexes[0].runs[0].usage.calls)
         process.send(signal.SIGKILL)
     rerun = start("refresh")
     assert rerun.wait() == 0
