@@ -1,14 +1,18 @@
 """How long each way into the product takes on a built index, with an instant model."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 from statistics import median
+
+from playwright.sync_api import sync_playwright
 
 from benchmarks.bench import QUESTION, open_bench
 from benchmarks.model import benchmark_model
 from benchmarks.process import measure
 from benchmarks.table import Table
+from tests.explore.conftest import NO_BACKGROUND_NETWORKING
 
 REPEATS = 5
 CHECKOUT = Path(__file__).parents[1]
@@ -22,8 +26,8 @@ def measure_interfaces(table: Table, folder: Path) -> None:
             times = []
             for _ in range(REPEATS):
                 times.append(bench.run(*command).seconds)
-                (bench.directory / "x.html").unlink(missing_ok=True)
             table.add(folder.name, f"`{command[0]}`", median(times), "seconds")
+        table.add(folder.name, "Opening the page", _opening(bench.directory / "x.html"), "seconds")
         # In a process of its own, so that it does not share an interpreter with the model.
         command = [sys.executable, "-m", "benchmarks.in_process"]
         environment = bench.environment | {"PYTHONPATH": str(CHECKOUT)}
@@ -31,3 +35,21 @@ def measure_interfaces(table: Table, folder: Path) -> None:
         for name, seconds in json.loads(output).items():
             table.add(folder.name, name, seconds, "seconds")
         table.add(folder.name, "`drop`", bench.run("drop", "--yes").seconds, "seconds")
+
+
+def _opening(page: Path) -> float | None:
+    """In Chromium, from navigation to the first frame with the map drawn."""
+    if not (chromium := shutil.which("chromium")):
+        return None
+    times = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=NO_BACKGROUND_NETWORKING
+        )
+        for _ in range(REPEATS):
+            tab = browser.new_page(offline=True)
+            tab.goto(page.as_uri())
+            tab.wait_for_selector(".tile")
+            times.append(tab.evaluate("new Promise(requestAnimationFrame)") / 1000)
+            tab.close()
+    return median(times)

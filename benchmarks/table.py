@@ -31,6 +31,7 @@ TARGETS = {
     ("million", "Build: times full WordNet's time"): (AT_MOST, 12),
     (None, "`--help`"): (AT_MOST, 0.3),
     ("wordnet", "Python `ask` in a running process"): (AT_MOST, 0.3),
+    ("wordnet", "Opening the page"): (AT_MOST, 2),
     (None, "Drift: reports, change from a fresh build"): (AT_MOST, 0.15),
     (None, "Drift: inside one leaf, change from a fresh build"): (AT_MOST, 0.15),
     (None, "No embeddings: narrow, entity named"): (AT_LEAST, 1),

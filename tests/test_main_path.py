@@ -1,6 +1,7 @@
 """From a graph to reports to a cited answer, through the command."""
 
 import json
+import random
 
 import pytest
 
@@ -53,3 +54,25 @@ def test_an_edit_rewrites_one_path(graph, model, open_index):
     answer = index.ask("Who breeds llamas?")
     assert answer.receipt.search == "text and vectors"
     assert "v2p3" in {record.key for source in answer.sources for record in source.records}
+
+
+def test_the_order_of_writing_does_not_change_the_tree(graph, open_index):
+    # A grid, where Leiden meets nothing but ties.
+    cells = [(x, y) for x in range(20) for y in range(20)]
+    entities = [{"id": f"{x}-{y}"} for x, y in cells]
+    links = [
+        {"source": f"{x}-{y}", "target": f"{x + right}-{y + 1 - right}"}
+        for x, y in cells
+        for right in (0, 1)
+        if max(x + right, y + 1 - right) < 20
+    ]
+    trees = []
+    for seed in range(3):
+        graph.clear()
+        shuffled = [random.Random(seed).sample(rows, len(rows)) for rows in (entities, links)]
+        graph.add(*shuffled)
+        open_index(leaf_tokens=600, extractive=True).refresh()
+        query = "MATCH (c:GraphRAGCommunity) RETURN c.id, c.parent_id, c.member_keys ORDER BY c.id"
+        trees.append(graph.run(query))
+    assert len(trees[0]) > 20
+    assert trees[0] == trees[1] == trees[2]

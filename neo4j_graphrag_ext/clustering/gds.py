@@ -70,9 +70,9 @@ class Gds:
 
     def degrees(self, edges: Edges, count: int, tag: str) -> Integers:
         self._connected()  # so that a missing GDS shows on the first refresh, however small
-        degrees = np.zeros(count, np.int64)
         if len(edges) >= _EDGES_WORTH_AN_ESTIMATE:
             self._refuse_if_too_large(count, len(edges))
+        degrees = np.zeros(count, np.int64)
         if len(edges):
             items, values = self._on_projection(edges, tag, _DEGREES)
             degrees[items] = values

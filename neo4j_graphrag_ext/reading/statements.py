@@ -18,14 +18,14 @@ _OURS = "|".join(LABELS)
 
 
 def entity_ids(mapping: Mapping, part: EntityMapping) -> str:
-    """Rows of element id, and of what decides the tenant."""
+    """Up to `$most` rows of element id, and of what decides the tenant."""
     if mapping.tenant_property:
         row = f"[elementId(n), toStringOrNull({_property('n', mapping.tenant_property)})]"
     elif mapping.tenant_labels:
         row = f"[elementId(n), [labels(n), {_property('n', part.type)}]]"
     else:
         row = "elementId(n)"
-    return _paged(f"MATCH (n) WHERE {_is_entity(part)}", "n", row)
+    return _paged(f"MATCH (n) WHERE {_is_entity(part)} WITH n LIMIT $most", "n", row)
 
 
 def entities(mapping: Mapping, part: EntityMapping, tenant: str | None, excerpts: bool) -> str:
@@ -60,11 +60,7 @@ def relationships(mapping: Mapping, part: RelationshipMapping, tenant: str | Non
         _in_tenant("a", mapping, tenant),
         _in_tenant("b", mapping, tenant),
         f"NOT {_of_another_tenant('r', mapping, tenant)}" if mapping.tenant_property else "true",
-        _condition(part.where),
     ]
-    if not part.types:
-        named = [name for other in mapping.relationships for name in other.types]
-        conditions += [f"NOT r:{_any_of(named)}"] if named else []
     columns = [
         "wanted",
         "elementId(b)",
@@ -73,10 +69,26 @@ def relationships(mapping: Mapping, part: RelationshipMapping, tenant: str | Non
         *_described("r", part, _first("r", part.description)),
     ]
     match = (
-        f"UNWIND $ids AS wanted MATCH (a)-[r{':' if part.types else ''}{_any_of(part.types)}]->(b) "
-        f"WHERE {' AND '.join(conditions)} WITH [{', '.join(columns)}] AS row"
+        f"UNWIND $ids AS wanted {_links(mapping, part, conditions)} "
+        f"WITH [{', '.join(columns)}] AS row"
     )
     return _paged(match, "row", "row")
+
+
+def relationship_count(mapping: Mapping, part: RelationshipMapping) -> str:
+    """Counts no further than `$most`."""
+    ends = [f"any(n IN [{end}] WHERE {_is_selected(mapping)})" for end in "ab"]
+    conditions = [_has_entity_label("a", mapping), *ends]
+    return f"{_links(mapping, part, conditions)} WITH r LIMIT $most RETURN count(r) AS count"
+
+
+def _links(mapping: Mapping, part: RelationshipMapping, conditions: list[str]) -> str:
+    named = [name for other in mapping.relationships for name in other.types]
+    unnamed = f"NOT r:{_any_of(named)}" if named and not part.types else "true"
+    return (
+        f"MATCH (a)-[r{':' if part.types else ''}{_any_of(part.types)}]->(b) "
+        f"WHERE {' AND '.join([*conditions, _condition(part.where), unnamed])}"
+    )
 
 
 def claims(mapping: Mapping, part: ClaimMapping, tenant: str | None) -> str:
@@ -162,13 +174,17 @@ def _is_shared(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> 
     """Whether the chunk `c` is also about an entity that a filter or a tenant keeps out."""
     if tenant is None and not any(part.where for part in mapping.entities):
         return "false"
-    selected = " OR ".join(_is_entity(part) for part in mapping.entities if part.label)
-    # A `where` speaks of `n`, which a subquery cannot bind again but a list comprehension can.
     return (
         f"any(n IN [(c)-[:{_any_of(sources.links)}]-(e) "
         f"WHERE {_has_entity_label('e', mapping)} | e] "
-        f"WHERE NOT coalesce(({selected}) AND {_in_tenant('n', mapping, tenant)}, false))"
+        f"WHERE NOT coalesce({_is_selected(mapping)} "
+        f"AND {_in_tenant('n', mapping, tenant)}, false))"
     )
+
+
+def _is_selected(mapping: Mapping) -> str:
+    """About `n`, which a subquery cannot bind again but a list comprehension can."""
+    return f"({' OR '.join(_is_entity(part) for part in mapping.entities if part.label)})"
 
 
 def _is_entity(part: EntityMapping) -> str:
