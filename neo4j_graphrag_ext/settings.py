@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, Field, SecretStr, ValidationError, model_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from neo4j_graphrag_ext.errors import SettingsError
@@ -145,6 +145,11 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         # The files are read above, where their encoding and their mistakes can be handled.
         return (init_settings,)
+
+    @field_validator("embedding_model")
+    @classmethod
+    def _empty_is_off(cls, model: str | None) -> str | None:
+        return "none" if model == "" else model
 
     @model_validator(mode="after")
     def _has_one_mapping(self) -> Self:

@@ -20,7 +20,9 @@ def config():
             if version.returncode == 0:
                 break
     else:
-        pytest.skip("needs `docker compose` or `docker-compose`")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "needs `docker compose` or `docker-compose`"
+        )
 
     def run(**variables):
         inherited = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}

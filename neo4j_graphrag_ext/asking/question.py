@@ -140,6 +140,7 @@ class Question:
         def load(state: IndexState) -> _Loaded:
             if for_the_model:
                 services.endpoint.require(services.endpoint.question_model)
+                services.endpoint.require_chosen(state.model_host)
             recipe = state.recipe
             prompts = Prompts(
                 self._text,

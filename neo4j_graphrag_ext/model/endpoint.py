@@ -82,6 +82,14 @@ class Endpoint:
         if not (self.key.isascii() and self.key.isprintable()):
             raise SettingsError("OPENAI_API_KEY holds characters that no key has. Paste it again.")
 
+    def require_chosen(self, last_host: str) -> None:
+        """A run that misses its settings must not send to OpenAI what went elsewhere before."""
+        if not (self.client or self.settings.openai_base_url) and last_host not in ("", self.host):
+            raise SettingsError(
+                f"This index was written through {last_host}, and OPENAI_BASE_URL is not set, so "
+                f"nothing was sent. Set it, to {_OPENAI_URL} if you mean OpenAI."
+            )
+
     def _named(self, model: str | None) -> str:
         if model or self.is_openai:
             return model or DEFAULT_MODEL

@@ -12,6 +12,7 @@ from neo4j_graphrag_ext.store.indexes import (
     DEFAULT_INDEX,
     existing_indexes,
     load_index,
+    require_unambiguous,
     several_indexes,
 )
 from neo4j_graphrag_ext.store.lease import Lease
@@ -27,6 +28,7 @@ def drop(
     except NotFoundError:
         drop_schema_if_unused(database)  # what an interrupted drop or first refresh left
         raise
+    require_unambiguous(settings.index, states)
     families = {state.family for state in states}
     if len(families) > 1:
         if settings.index or DEFAULT_INDEX not in families:

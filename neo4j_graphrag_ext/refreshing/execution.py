@@ -81,11 +81,12 @@ class Execution:
 
     def _intentions(self, work: Work) -> dict[str, Any]:
         """What a later refresh must know if this one does not finish."""
-        state, recipe = self.prepared.state, self.job.recipe
+        state, recipe, services = self.prepared.state, self.job.recipe, self.job.services
         vector_properties = {*state.vector_properties, work.passages.vector_property} - {""}
         return {
             **recipe.properties(),
             **({"configured_at": datetime.now(UTC)} if recipe != state.recipe else {}),
+            **({} if services.settings.extractive else {"model_host": services.endpoint.host}),
             "unfinished": True,
             "rebuilding": state.rebuilding or self.job.options.rebuild,
             "pending_changes": self.prepared.changes.model_dump_json(),

@@ -53,6 +53,20 @@ class Family:
             for tenant in sorted(tenants, key=str)
         ]
 
+    def require_shared_recipe(self, database: Database) -> None:
+        """The next refresh of all would give one tenant's new settings to the others."""
+        if self.tenant is None:
+            return
+        everyone = [s for s in list_indexes(database, self.name) if s.family == self.name]
+        if any(s.tenant != self.tenant for s in everyone) and self.recipe not in [
+            state.recipe for state in (_last_configured(everyone), *self.states)
+        ]:
+            raise SettingsError(
+                "Tenants share their stored settings, and these differ. To change them for all, "
+                "refresh without naming a tenant. For this one alone, build an index under a new "
+                "name, with a mapping that has a `where`."
+            )
+
     def _new(self, tenant: str | None) -> IndexState:
         name = self.name if tenant is None else f"{self.name}/{tenant}"
         return IndexState(name=name, family=self.name, tenant=tenant, recipe=self.recipe)

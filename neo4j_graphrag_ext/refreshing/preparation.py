@@ -114,7 +114,7 @@ def _acceptable(job: Job, state: IndexState) -> set[ReportKind]:
 def _vector_model(job: Job, state: IndexState) -> str:
     if job.services.settings.extractive:  # it can add no vectors, and must not discard paid ones
         return state.vector_model
-    return job.services.endpoint.embedding_model(job.recipe.embedding_model)
+    return job.services.endpoint.embedding_model(job.recipe.embedding_model or state.vector_model)
 
 
 def _plan_work(

@@ -24,7 +24,12 @@ from neo4j_graphrag_ext.refreshing.spending import Caps, priced
 from neo4j_graphrag_ext.reporting.writer import Tolerance
 from neo4j_graphrag_ext.results.runs import Outcome, RefreshResult, Run
 from neo4j_graphrag_ext.services import Services
-from neo4j_graphrag_ext.store.indexes import IndexState, load_index
+from neo4j_graphrag_ext.store.indexes import (
+    IndexState,
+    list_indexes,
+    load_index,
+    require_unambiguous,
+)
 from neo4j_graphrag_ext.store.lease import Lease, naming, when_free
 from neo4j_graphrag_ext.store.removal import drop_schema_if_unused, empty_index
 from neo4j_graphrag_ext.store.schema import ensure_schema
@@ -42,6 +47,9 @@ def refresh(
     services: Services, options: Options, confirm: Confirm | None, progress: Progress
 ) -> RefreshResult:
     family = find_family(services.database, services.settings)
+    family.require_shared_recipe(services.database)
+    if options.accept_deletions:
+        require_unambiguous(services.settings.index, family.states)
     logger.info("Shape: %s.", family.recipe.shape)
     with closing(Gds(services.database, services.settings)) as gds:
         run = _Refresh(Job(services, family.recipe, options, gds, progress), family)
@@ -92,16 +100,21 @@ class _Refresh:
             if not self._settings.extractive:
                 endpoint = self._job.services.endpoint
                 endpoint.require(endpoint.report_model)
+                for state in self._family.states or list_indexes(self._database, self._family.name):
+                    endpoint.require_chosen(state.model_host)
             states = (when_free(self._database, state) for state in self._family.states)
             current = [self._as_configured(state) for state in states if state]
             self._family = replace(self._family, states=current)
             with self._loading_ahead():
                 prepared = self.prepare()
-            tolerance = Tolerance(sum(one.reports_due for one in prepared))
+            tolerance = Tolerance(sum(one.reports_due + one.reports_kept for one in prepared))
             # Erased data must stop answering even when the rest is too dear.
             self._run_all([p for p in prepared if p.verdict in ("withhold", "remove")], tolerance)
             self._approve(self.estimate(prepared), confirm)
-            self._run_all([p for p in prepared if p.verdict in ("work", "unchanged")], tolerance)
+            rest = [one for one in prepared if one.verdict in ("work", "unchanged")]
+            # A tenant that failed before may do so again, and must not hold up the others.
+            self._run_all([one for one in rest if not one.state.unfinished], tolerance)
+            self._run_all([one for one in rest if one.state.unfinished], tolerance)
             if any(one.verdict == "remove" for one in prepared):
                 drop_schema_if_unused(self._database)
             if self._failures:

@@ -25,7 +25,10 @@ _STAGE = "Writing reports"
 
 
 class Tolerance:
-    """How many communities a refresh may fail on before that counts as an outage."""
+    """How many communities a refresh may fail on before that counts as an outage.
+
+    It goes by all communities, not those due: a resumed run meets the same failures among fewer.
+    """
 
     def __init__(self, communities: int) -> None:
         self._most = min(max(3, communities // 50), 50)

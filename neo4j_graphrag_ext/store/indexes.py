@@ -16,7 +16,9 @@ from neo4j_graphrag_ext.text import did_you_mean, listed
 
 FORMAT = 1
 DEFAULT_INDEX = "default"
-KEPT_WHEN_EMPTIED = {"name", "family", "tenant", "format", "recipe", "configured_at", "version"}
+KEPT_WHEN_EMPTIED = {
+    "name", "family", "tenant", "format", "recipe", "configured_at", "version", "model_host",
+}  # fmt: skip
 Loaded = TypeVar("Loaded")
 
 _CYPHER = statements.load("indexes")
@@ -70,6 +72,7 @@ class IndexState(BaseModel):
     drift: float = 0
     churn: int = 0
     """Records changed since the drift was measured."""
+    model_host: str = ""
     vector_model: str = ""
     vector_property: str = ""
     vector_indexed: bool = False
@@ -146,6 +149,16 @@ def one_index(database: Database, name: str | None) -> IndexState:
             f"{name!r} is split by tenant. Name one with --index: {states[0].name}."
         )
     return states[0]
+
+
+def require_unambiguous(name: str | None, states: list[IndexState]) -> None:
+    """Before deleting: a tenant may bear the name that stands for all tenants."""
+    for state in states:
+        if len(states) > 1 and name == state.tenant == state.family:
+            raise SettingsError(
+                f"{name!r} names both one tenant and all of them. For the one, pass --index "
+                f"{state.name}. For all, deal with that one first."
+            )
 
 
 def several_indexes(names: Iterable[str]) -> SettingsError:

@@ -32,7 +32,10 @@ def vector_property_of(index: str, model: str) -> str:
 
 def sources_digest(passage: Passage) -> str | None:
     """Covers what can change while a passage's id does not."""
-    sources = [(record.chunks, record.documents) for record in passage.records]
+    sources = [
+        (r.chunks, r.documents, r.kind == "claim" and [e and e.key for e in (r.source, r.target)])
+        for r in passage.records
+    ]
     return digest(repr(sources)) if any(map(any, sources)) else None
 
 

@@ -154,3 +154,25 @@ def test_false_evidence_is_dropped_and_counted(graph, model, open_index):
     assert report.invalid_citations == 3
     assert [len(finding.evidence) for finding in report.findings] == [1, 0]
     assert "Made up. [no evidence]" in str(report)
+
+
+def test_a_resumed_build_bears_as_many_refusals_as_a_whole_one(graph, model, open_index):
+    graph.add({"id": f"n{n}", "description": "Keeps a ledger. " * 12} for n in range(300))
+    index = open_index(leaf_tokens=50)
+    model.script = lambda call: None if call.number < 280 else Reply(status=401)
+    with pytest.raises(ModelError):
+        index.refresh()
+    model.reset()
+    model.script = lambda call: REFUSED if call.number < 5 else None
+    assert index.refresh().runs[0].stand_ins == 5
+
+
+def test_a_tenant_that_keeps_failing_does_not_hold_up_the_others(graph, model, open_index):
+    graph.add_villages(12, prefix="ann", owner="ann")
+    graph.add_villages(1, prefix="bob", owner="bob")
+    model.script = lambda call: REFUSED if "annv" in call.data else None
+    index = open_index(**SMALL, tenant_property="owner", concurrency=1)
+    for _ in range(2):
+        with pytest.raises(ModelOutageError):
+            index.refresh()
+    assert [one.state for one in index.status().indexes] == ["unpublished", "ready"]

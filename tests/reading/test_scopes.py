@@ -164,3 +164,23 @@ def test_lightrag_workspaces_are_told_from_type_labels(graph, read_all):
           (:south:person {entity_id: 'Pia', entity_type: 'person'})""")
     names = {tenant: [e.name for e in scope.entities] for tenant, scope in read_all().items()}
     assert names == {"place": ["Ines", "Mill"], "south": ["Olaf", "Pia"]}
+
+
+def test_one_tenants_settings_do_not_spread(tenants, model, open_index):
+    open_index(tenant_property="tenant").refresh()
+    model.reset()
+    with pytest.raises(SettingsError, match="Tenants share their stored settings"):
+        open_index(index="acme", instructions="For Acme alone.").refresh()
+    open_index().refresh()
+    assert model.calls == []
+
+
+def test_a_tenant_named_like_the_whole_does_not_take_the_others_with_it(graph, open_index):
+    for tenant in ("default", "zeta"):
+        graph.add_villages(1, prefix=tenant, tenant=tenant)
+    open_index(tenant_property="tenant").refresh()
+    ambiguous = open_index(index="default")
+    for delete in (ambiguous.drop, lambda: ambiguous.refresh(accept_deletions=True)):
+        with pytest.raises(SettingsError, match="--index default/default"):
+            delete()
+    assert open_index(index="default/default").drop().indexes == ["default/default"]

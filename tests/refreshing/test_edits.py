@@ -203,3 +203,19 @@ def test_refreshes_beside_a_busy_writer(graph, open_index):
     writing.result()
     index.refresh()
     assert_fresh(graph)
+
+
+def test_the_old_key_of_a_claims_object_goes(graph, open_index):
+    graph.add_villages()
+    graph.add([{"id": "ben@old.example", "name": "Ben"}], [])
+    graph.run(
+        "MATCH (far {id: 'v5p1'}), (ben {name: 'Ben'}), (subject {id: 'v0p1'}) "
+        "CREATE (ben)-[:KNOWS]->(far), "
+        "(subject)<-[:ABOUT]-(:__Claim__ {id: 'c', description: 'Owes.'})-[:OBJECT]->(ben)"
+    )
+    index = open_index()
+    index.refresh()
+    assert "ben@old" in repr(graph.column("MATCH (p) WHERE 'claim' IN p.kinds RETURN p.targets"))
+    graph.run("MATCH (n {name: 'Ben'}) SET n.id = 'u42'")
+    index.refresh()
+    assert "ben@old" not in graph.our_text()

@@ -2,7 +2,8 @@
 
 import pytest
 
-from neo4j_graphrag_ext.errors import ModelError
+from neo4j_graphrag_ext.errors import ModelError, SettingsError
+from neo4j_graphrag_ext.model.client import Connection
 from tests.refreshing.invariants import assert_fresh, published, state_of
 from tests.scripted_model import Reply, hashed_embeddings
 
@@ -124,3 +125,22 @@ def test_text_deleted_between_two_tries_leaves_the_drafts(graph, model, open_ind
     )
     assert index.refresh().runs[0].reports_reused == 3
     assert_fresh(graph)
+
+
+def test_a_run_that_misses_its_server_does_not_turn_to_openai(
+    graph, index, open_index, monkeypatch
+):
+    monkeypatch.setattr(Connection, "client", lambda _: pytest.fail("It tried to connect."))
+    lost = open_index(openai_base_url=None, model=None)
+    for send in (lost.refresh, lambda: lost.ask("Who keeps ledgers?")):
+        with pytest.raises(SettingsError, match=r"written through 127\.0\.0\.1"):
+            send()
+
+
+def test_vectors_stay_until_they_are_turned_off(graph, index, open_index):
+    open_index(embedding_model="hashed").refresh()
+    graph.run("MATCH (i:GraphRAGIndex) SET i.embedding_model = ''")  # as OpenAI's default leaves it
+    index.refresh()
+    assert state_of(graph)["vector_model"] == "hashed"
+    open_index(embedding_model="").refresh()
+    assert state_of(graph)["vector_model"] == ""
