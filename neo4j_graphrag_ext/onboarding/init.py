@@ -17,7 +17,7 @@ from neo4j_graphrag_ext.reading.validation import labels_in
 from neo4j_graphrag_ext.refreshing.family import OWN_SHAPE, no_entities, stored_family
 from neo4j_graphrag_ext.results.onboarding import Initialised
 from neo4j_graphrag_ext.settings import CONFIG_FILE, Settings, named_config
-from neo4j_graphrag_ext.store.indexes import IndexState
+from neo4j_graphrag_ext.store.indexes import DEFAULT_INDEX, IndexState
 from neo4j_graphrag_ext.text import listed, read_text
 
 
@@ -62,7 +62,7 @@ def _settings_of(state: IndexState) -> dict[str, Any]:
     values = recipe.model_dump(mode="json", exclude={"shape", "mapping"}, exclude_defaults=True)
     tenancy = {"tenant_property", "tenant_labels"}
     values |= recipe.mapping.model_dump(mode="json", include=tenancy, exclude_defaults=True)
-    return {"index": state.family} | values
+    return values if state.family == DEFAULT_INDEX else {"index": state.family} | values
 
 
 def _nothing_to_map(database: Database) -> SettingsError:

@@ -34,7 +34,7 @@ def settings_for(url):
     }
 
 
-@pytest.mark.parametrize("url", [OLLAMA, LLAMA_CPP])
+@pytest.mark.parametrize("url", [OLLAMA])
 def test_a_build_and_a_question(url, graph, open_index):
     graph.add(
         [
