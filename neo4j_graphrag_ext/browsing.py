@@ -1,7 +1,5 @@
 """Opening the parts of a published index: its tree, anything with an id, or an entity."""
 
-from difflib import get_close_matches
-
 from neo4j_graphrag_ext.errors import NotFoundError
 from neo4j_graphrag_ext.names import community_id_in, is_record_id
 from neo4j_graphrag_ext.results.reports import (
@@ -18,7 +16,7 @@ from neo4j_graphrag_ext.store.indexes import IndexState
 from neo4j_graphrag_ext.store.reports import Library
 from neo4j_graphrag_ext.store.search import Search
 from neo4j_graphrag_ext.terms import phrases_of
-from neo4j_graphrag_ext.text import listed, one_line, shorten
+from neo4j_graphrag_ext.text import close_to, listed, one_line, shorten
 
 _MOST_COMMUNITIES = 60  # shown when no depth is given
 _MOST_NAMESAKES = 20
@@ -94,8 +92,8 @@ def find_entity(library: Library, search: Search, state: IndexState, name: str) 
         places += [_place(entity, records, path, reports) for entity in entities.values()]
     if not places:
         hits = search.passages(phrases_of(name), 20)
-        known = {one.casefold(): one for hit in hits for one in hit.names or () if one}
-        similar = [known[one] for one in get_close_matches(name.casefold(), known, 5, cutoff=0.4)]
+        known = (one for hit in hits for one in hit.names or () if one)
+        similar = close_to(name, known, most=5, cutoff=0.4)
         hint = f" Similar names: {listed(similar)}." if similar else ""
         raise NotFoundError(
             f"The index {state.name!r} has no entity {shorten(name, 80)!r}. If the graph has it, "

@@ -17,6 +17,7 @@ from neo4j_graphrag_ext.reading.mapping import Mapping, Names
 from neo4j_graphrag_ext.text import nearest, read_text
 
 CONFIG_FILE = Path("graphrag-ext.toml")
+NO_EMBEDDINGS = "none"
 _PREFIX = "GRAPHRAG_EXT_"
 _OTHER_SPELLINGS = {
     "NEO4J_URL": "neo4j_uri",
@@ -149,7 +150,7 @@ class Settings(BaseSettings):
     @field_validator("embedding_model")
     @classmethod
     def _empty_is_off(cls, model: str | None) -> str | None:
-        return "none" if model == "" else model
+        return NO_EMBEDDINGS if model == "" else model
 
     @model_validator(mode="after")
     def _has_one_mapping(self) -> Self:

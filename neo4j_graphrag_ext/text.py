@@ -33,10 +33,13 @@ def listed(names: Iterable[str], most: int = 20) -> str:
     return ", ".join(one_line(name) for name in ordered[:most]) + rest or "none"
 
 
-def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+def close_to(word: str, known: Iterable[str], most: int, cutoff: float) -> list[str]:
     by_folded = {name.casefold(): name for name in known}
-    matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
-    return by_folded[matches[0]] if matches else None
+    return [by_folded[name] for name in get_close_matches(word.casefold(), by_folded, most, cutoff)]
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(close_to(word, known, 1, cutoff)), None)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

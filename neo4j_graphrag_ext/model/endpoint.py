@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from neo4j_graphrag_ext.errors import SettingsError
-from neo4j_graphrag_ext.settings import Settings
+from neo4j_graphrag_ext.settings import NO_EMBEDDINGS, Settings
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_EMBEDDING_MODEL = "text-embedding-3-small"
-NO_EMBEDDINGS = "none"
 _OPENAI_URL = "https://api.openai.com/v1"
 
 

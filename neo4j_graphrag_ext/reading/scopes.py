@@ -8,7 +8,6 @@ from typing import Any
 from neo4j_graphrag_ext.database import Database
 from neo4j_graphrag_ext.reading import sizes, statements
 from neo4j_graphrag_ext.reading.mapping import ANY_LABEL, Mapping
-from neo4j_graphrag_ext.reading.sizes import refuse_over
 from neo4j_graphrag_ext.reading.values import as_text
 from neo4j_graphrag_ext.text import counted, one_line
 
@@ -35,7 +34,7 @@ def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]
             continue
         pages = database.read(statements.entity_ids(mapping, part), most=sizes.MOST_ENTITIES + 1)
         rows = [row for page in pages for row in page["page"]]
-        refuse_over(sizes.MOST_ENTITIES, "entities", len(rows))
+        sizes.refuse_over(sizes.MOST_ENTITIES, "entities", len(rows))
         if part.where and not rows and len(mapping.entities) > 1:
             logger.warning(
                 "No %s node passes its `where`. Values of unlike types never match: write a date "
@@ -51,8 +50,8 @@ def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]
                 if tenant not in scopes:
                     scopes[tenant] = Scope(tenant)
                 scopes[tenant].element_ids[position].append(element_id)
-    refuse_over(sizes.MOST_ENTITIES, "entities", sum(scope.size for scope in scopes.values()))
-    refuse_over(sizes.MOST_TENANTS, "tenants", len(scopes))
+    sizes.refuse_over(sizes.MOST_ENTITIES, "entities", sum(scope.size for scope in scopes.values()))
+    sizes.refuse_over(sizes.MOST_TENANTS, "tenants", len(scopes))
     sizes.refuse_too_many_relationships(database, mapping)
     if homeless:
         logger.warning("In no index, for lack of a tenant: %s.", counted(homeless, "node"))

@@ -5,6 +5,7 @@ only a new family falls back on detection, so a refresh that lacks its settings 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -136,12 +137,11 @@ def _new_tenant(database: Database, settings: Settings, name: str) -> Family | N
 def _would_copy(settings: Settings, stored: Recipe) -> bool:
     """Whether the settings are a family's own, so that the name can only be meant as a tenant's."""
     mapping = settings.mapping or (settings.shape and mapping_of(settings.shape))
-    given = settings.model_dump(include=set(_STORED), exclude_none=True)
     return (
         isinstance(mapping, Mapping)
         and mapping.entities == stored.mapping.entities
         and mapping.relationships == stored.mapping.relationships
-        and all(getattr(stored, name) == value for name, value in given.items())
+        and all(getattr(stored, name) == value for name, value in _to_store(settings).items())
     )
 
 
@@ -185,8 +185,11 @@ def _recipe(database: Database, settings: Settings, stored: Recipe | None) -> Re
     if not stored:
         validate_tenants(database, mapping)
     values = {name: getattr(stored, name) for name in _STORED} if stored else {}
-    values |= settings.model_dump(include=set(_STORED), exclude_none=True)
-    return Recipe(shape=shape, mapping=mapping, **values)
+    return Recipe(shape=shape, mapping=mapping, **values | _to_store(settings))
+
+
+def _to_store(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(include=set(_STORED), exclude_none=True)
 
 
 def _with_tenants(mapping: Mapping, settings: Settings, stored: Recipe | None) -> Mapping:

@@ -55,7 +55,6 @@ def _run(variables, arguments, killed_at, log):
     os.environ.update(variables)
     sys.argv[1:] = arguments
     sys.stdout = sys.stderr = log.open("a", buffering=1)
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     write, writes = Database.write, itertools.count(1)
 
     def write_or_die(*arguments, **parameters):

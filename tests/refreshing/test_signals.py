@@ -18,7 +18,6 @@ def work():
     Litter()
     time.sleep(20)
 
-signal.signal(signal.SIGINT, signal.default_int_handler)
 run_guarded(work)
 """
 
