@@ -1,6 +1,7 @@
-PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# uv finds or downloads the Python that .python-version names. Any python3 can fetch uv.
+UV ?= $(or $(shell command -v uv),.uv/bin/uv)
 
 .PHONY: demo install test lint docs
 
@@ -20,9 +21,14 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.dev
 	$(BIN)/python docs/generate.py
 
+.uv/bin/uv:
+	python3 -m venv .uv
+	.uv/bin/pip install --quiet --disable-pip-version-check uv
+
+$(VENV)/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --clear --seed $(VENV)
+
 # A stamp for each extra that is installed.
-$(VENV)/.embedded $(VENV)/.dev: $(VENV)/.%: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+$(VENV)/.embedded $(VENV)/.dev: $(VENV)/.%: pyproject.toml $(VENV)/pyvenv.cfg | $(UV)
+	$(UV) pip install --quiet --compile-bytecode --python $(VENV) --editable '.[$*]'
 	touch $@

@@ -33,7 +33,7 @@ class Graph:
     questions: list[Row] = field(default_factory=list)
 
     @classmethod
-    def read(cls, folder: Path) -> "Graph":
+    def read(cls, folder: Path) -> Graph:
         nodes, relationships = folder / "nodes.jsonl", folder / "relationships.jsonl"
         return cls(list(read_rows(nodes)), list(read_rows(relationships)))
 
@@ -53,7 +53,7 @@ class Graph:
             adjacent[row["target"]].add(row["source"])
         return adjacent
 
-    def among(self, ids: set[str]) -> "Graph":
+    def among(self, ids: set[str]) -> Graph:
         """These nodes and the relationships between them."""
         return Graph(
             [node for node in self.nodes if node["id"] in ids],

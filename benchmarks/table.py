@@ -82,7 +82,9 @@ class Table:
             rows.append([graph, measure, ours or "not measured", target, met, peer])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        return "\n".join(
+            f"| {' | '.join(map(str.ljust, row, widths, strict=True))} |" for row in rows
+        )
 
 
 def _text(value: float | None, unit: str) -> str:

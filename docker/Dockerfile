@@ -1,5 +1,5 @@
 # Build from the checkout's root: docker build -f docker/Dockerfile -t graphrag-ext .
-FROM python:3.12-slim AS build
+FROM python:3.14-slim AS build
 ARG EXTRAS=""
 RUN python -m venv /opt/graphrag-ext
 ENV PATH=/opt/graphrag-ext/bin:$PATH \
@@ -8,7 +8,7 @@ COPY . /source
 RUN pip install --no-cache-dir "/source${EXTRAS:+[$EXTRAS]}"
 RUN python -c "import tiktoken; tiktoken.get_encoding('o200k_base')"
 
-FROM python:3.12-slim
+FROM python:3.14-slim
 RUN useradd --create-home --uid 10001 graphrag \
     && install --directory --owner graphrag /settings
 COPY --from=build /opt/graphrag-ext /opt/graphrag-ext

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
 import neo4j
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
     from neo4j_graphrag_ext.asking.question import Question
 
-Loaded = TypeVar("Loaded")
 
 # Each method imports its own stage, so that a command pays only for what it uses.
 
@@ -43,7 +42,7 @@ class GraphRAGIndex:
         settings: Settings | None = None,
         *,
         driver: neo4j.Driver | None = None,
-        client: "OpenAI | None" = None,
+        client: OpenAI | None = None,
         progress: Progress | None = None,
     ) -> None:
         self.settings = settings = settings or Settings()
@@ -184,7 +183,7 @@ class GraphRAGIndex:
 
     def _question(
         self, text: str, index: str | None, budget: int | None, level: int | None
-    ) -> "Question":
+    ) -> Question:
         from neo4j_graphrag_ext.asking.question import Question
 
         return Question(self._services, text, index, budget, level)

@@ -59,7 +59,7 @@ class Database:
         password: SecretStr | None,
         name: str | None,
         prefix: str = "NEO4J_",
-    ) -> "Database":
+    ) -> Database:
         try:
             if urlsplit(uri).username:
                 raise SettingsError(
@@ -76,7 +76,7 @@ class Database:
                 max_connection_pool_size=-1,
                 max_transaction_retry_time=2,
             )
-        except (exceptions.ConfigurationError, ValueError):
+        except exceptions.ConfigurationError, ValueError:
             raise SettingsError(
                 f"{prefix}URI is not a Neo4j address. Write it like bolt://localhost:7687 "
                 "or neo4j+s://HOST."

@@ -7,10 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from types import TracebackType
-from typing import Generic, Self, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Self
 
 # Container runtimes allow ten seconds between SIGTERM and SIGKILL.
 _GRACE_SECONDS = 6  # for calls in flight
@@ -44,7 +41,7 @@ class Stop(threading.Event):
             raise Stopped
 
 
-class Workers(Generic[Result]):
+class Workers[Result]:
     """On leaving, waits for running jobs, since they may be holding a paid reply."""
 
     def __init__(self, threads: int, stop: Stop) -> None:
@@ -102,7 +99,7 @@ class Workers(Generic[Result]):
             raise self._stop.cause from self._stop.cause.__cause__
 
 
-def each(
+def each[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], threads: int, stop: Stop
 ) -> list[Result]:
     """Map over threads. Items are drawn as threads come free; results keep their order."""

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from neo4j_graphrag_ext.asking.material import Item
 from neo4j_graphrag_ext.asking.prompts import Prompts, Scored
@@ -17,7 +16,6 @@ from neo4j_graphrag_ext.progress import Progress
 
 logger = logging.getLogger(__name__)
 
-Cited = TypeVar("Cited")
 
 _STAGE = "Reading"
 
@@ -90,7 +88,7 @@ class Mapper:
         return each(ask, batches, self.threads, self.stop)
 
 
-def _points(
+def _points[Cited](
     prompt: Prompt[Cited],
     statements: Sequence[Statement],
     items_of: Callable[[Cited], Sequence[Item]],

@@ -21,7 +21,7 @@ class Item:
     from_extract: bool = False
 
     @classmethod
-    def of(cls, finding: Finding, kind: ReportKind) -> "Item":
+    def of(cls, finding: Finding, kind: ReportKind) -> Item:
         return cls(
             finding.id,
             "finding",

@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import TypeVar
 
 from neo4j_graphrag_ext.asking.material import Item, Material
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.model.prompt import Line, Prompt, Template
 from neo4j_graphrag_ext.reporting.context import heading_of
 from neo4j_graphrag_ext.tokens import TokenCounter
-
-Cited = TypeVar("Cited")
 
 _DEPTH_HEADING = "Findings and records that match the question:"
 _LEAST_ROOM = 250

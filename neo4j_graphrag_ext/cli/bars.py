@@ -15,6 +15,13 @@ logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 30
 
+# tqdm's own lock is a semaphore between processes, which a stop by signal would leak.
+tqdm.set_lock(threading.RLock())
+
+
+def write_above_bars(text: str) -> None:
+    tqdm.write(text, file=sys.stderr)
+
 
 def progress_for_stderr() -> Progress:
     return _Bars() if sys.stderr.isatty() else Lines()

@@ -20,14 +20,14 @@ extractive = click.option(
 dry_run = click.option("--dry-run", is_flag=True, help="Print the cost. Spend and write nothing.")
 
 
-def settings_from(**given: Any) -> "Settings":
+def settings_from(**given: Any) -> Settings:
     """Options that were not given leave their settings alone."""
     from neo4j_graphrag_ext.settings import Settings
 
     return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
-def open_index(**given: Any) -> "GraphRAGIndex":
+def open_index(**given: Any) -> GraphRAGIndex:
     from neo4j_graphrag_ext.api import GraphRAGIndex
     from neo4j_graphrag_ext.cli.bars import progress_for_stderr
 

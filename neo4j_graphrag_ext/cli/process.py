@@ -33,14 +33,14 @@ class _StderrHandler(logging.Handler):
     zone: tzinfo | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
+        from neo4j_graphrag_ext.cli.bars import write_above_bars
 
         text = printable(_LEADS.get(record.levelno, "") + self.format(record))
         if self.zone:
             stamp = datetime.fromtimestamp(record.created, self.zone).isoformat(timespec="seconds")
             text = "\n".join(f"{stamp} {line}" for line in text.splitlines())
         with suppress(OSError):  # a full disk or a closed pipe must not end paid work
-            tqdm.write(text, file=sys.stderr)
+            write_above_bars(text)
 
 
 _handler = _StderrHandler()
@@ -79,7 +79,7 @@ def _terminate(*_: object) -> NoReturn:
     raise Terminated
 
 
-def _resend_lost_signal(lost: "sys.UnraisableHookArgs") -> None:
+def _resend_lost_signal(lost: sys.UnraisableHookArgs) -> None:
     """Python discards an exception that a signal raises while a finalizer happens to run."""
     if number := _SIGNALS.get(lost.exc_type):
         threading.Timer(0.05, os.kill, (os.getpid(), number)).start()

@@ -19,7 +19,7 @@ def say(text: object, err: bool = False) -> None:
     click.echo(printable(str(text)), err=err)
 
 
-def emit(result: "Result", as_json: bool) -> int:
+def emit(result: Result, as_json: bool) -> int:
     """Print a result. Returns the exit status that goes with it."""
     if as_json:
         click.echo(result.model_dump_json(indent=2, ensure_ascii=True))
@@ -32,7 +32,7 @@ def stream(piece: str) -> None:
     click.echo(piece, nl=False)
 
 
-def finish_answer(answer: "Answer", explain: bool = False) -> int:
+def finish_answer(answer: Answer, explain: bool = False) -> int:
     """Print what follows the streamed text."""
     parts = [answer.source_list(), str(answer.receipt), explain and answer.receipt.explain()]
     say("\n\n".join(["", *(part for part in parts if part)]))

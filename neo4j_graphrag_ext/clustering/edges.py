@@ -16,9 +16,7 @@ class Edges:
     weights: NDArray[np.float64]
 
     @classmethod
-    def of(
-        cls, sources: Sequence[int], targets: Sequence[int], weights: Sequence[float]
-    ) -> "Edges":
+    def of(cls, sources: Sequence[int], targets: Sequence[int], weights: Sequence[float]) -> Edges:
         edges = cls(
             np.array(sources, np.int64), np.array(targets, np.int64), np.array(weights, np.float64)
         )
@@ -30,13 +28,13 @@ class Edges:
     def __iter__(self) -> Iterator[tuple[int, int, float]]:
         return zip(self.sources.tolist(), self.targets.tolist(), self.weights.tolist(), strict=True)
 
-    def where(self, kept: NDArray[np.bool_]) -> "Edges":
+    def where(self, kept: NDArray[np.bool_]) -> Edges:
         return Edges(self.sources[kept], self.targets[kept], self.weights[kept])
 
-    def inside(self, labels: Integers) -> "Edges":
+    def inside(self, labels: Integers) -> Edges:
         return self.where(labels[self.sources] == labels[self.targets])
 
-    def between(self, labels: Integers) -> "Edges":
+    def between(self, labels: Integers) -> Edges:
         """One edge for each pair of labels, in order. Items labelled -1 are left out."""
         ends = labels[self.sources], labels[self.targets]
         low, high = np.minimum(*ends), np.maximum(*ends)
@@ -45,7 +43,7 @@ class Edges:
         weights = np.bincount(position, self.weights[kept], len(pairs)).astype(np.float64)
         return Edges(pairs >> 32, pairs & 0xFFFFFFFF, weights)
 
-    def among(self, items: Sequence[int], count: int) -> "Edges":
+    def among(self, items: Sequence[int], count: int) -> Edges:
         """The edges between some of `count` items, numbered by their place in `items`."""
         labels = np.full(count, -1, np.int64)
         labels[np.array(items, np.int64)] = np.arange(len(items))
@@ -60,7 +58,7 @@ class Neighbours:
         self._weights = np.tile(edges.weights, 2)[order]
         self._starts: list[int] = np.searchsorted(ends[order], np.arange(count + 1)).tolist()
 
-    def of(self, item: int) -> "zip[tuple[int, float]]":
+    def of(self, item: int) -> zip[tuple[int, float]]:
         span = slice(self._starts[item], self._starts[item + 1])
         return zip(self._others[span].tolist(), self._weights[span].tolist(), strict=True)
 

@@ -133,7 +133,7 @@ class Gds:
             rows: list[dict[str, Any]] = client.run_cypher(query, parameters).to_dict("records")
         return rows
 
-    def _connected(self) -> "tuple[Database, GraphDataScience]":
+    def _connected(self) -> tuple[Database, GraphDataScience]:
         with self._lock:
             if self._connection is None:
                 database = self._open_database()
@@ -160,7 +160,7 @@ class Gds:
         return database
 
 
-def _client_for(database: Database) -> "GraphDataScience":
+def _client_for(database: Database) -> GraphDataScience:
     # Asked first, because the client would retry a wrong address or password for a minute.
     if not database.read("SHOW PROCEDURES YIELD name WHERE name = 'gds.leiden.stream'"):
         raise DatabaseError(

@@ -4,7 +4,7 @@ import gzip
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
@@ -60,9 +60,6 @@ class _Chunk(_Line):
 
 class _Question(_Line):
     question: str
-
-
-Line = TypeVar("Line", bound=_Line)
 
 
 def first_question(folder: Path) -> str | None:
@@ -155,7 +152,7 @@ def _batched(
     yield from pending.items()
 
 
-def _lines(folder: Path, name: str, model: type[Line]) -> Iterator[tuple[str, Line]]:
+def _lines[Line: _Line](folder: Path, name: str, model: type[Line]) -> Iterator[tuple[str, Line]]:
     path, packed = _paths(folder, name)
     fields_seen = set(model.model_fields)
     for number, text in enumerate(_text(path, packed).split("\n"), 1):

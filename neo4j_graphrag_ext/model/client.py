@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from neo4j_graphrag_ext.errors import SettingsError, UnusableReplyError
 from neo4j_graphrag_ext.model import cuts, wire
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from openai import OpenAI
 
 
-Value = TypeVar("Value")
-
 _CRASHES_BEFORE_A_CONTROL = 5
 _HARMLESS_DATA = "[e1] Ada: Keeps the lighthouse.\n[e2] Ben: A sailor.\n[r1] Ben brings Ada oil."
 _FEW_TOKENS = 16
@@ -33,7 +31,7 @@ _PADDING = "\n" + " and" * 20
 
 
 @dataclass(frozen=True)
-class Reply(Generic[Value]):
+class Reply[Value]:
     value: Value
     prompt_tokens: int
     output_tokens: int
@@ -47,7 +45,7 @@ class Connection:
         self._lock = threading.Lock()
         self._client: OpenAI | None = None
 
-    def client(self) -> "OpenAI":
+    def client(self) -> OpenAI:
         with self._lock:
             if self._client is None:
                 self._client = self._open()
@@ -57,7 +55,7 @@ class Connection:
         if self._client and not self.endpoint.client:
             self._client.close()
 
-    def _open(self) -> "OpenAI":
+    def _open(self) -> OpenAI:
         import openai
 
         settings, client = self.endpoint.settings, self.endpoint.client
@@ -210,7 +208,7 @@ class Model:
         return reply.prompt_tokens or prompt.tokens, wrote
 
     @contextmanager
-    def _calling(self, tokens: int) -> Iterator["OpenAI"]:
+    def _calling(self, tokens: int) -> Iterator[OpenAI]:
         client = self._connection.client()
         with self._gate.passing(tokens, self._stop) as started:
             try:

@@ -18,7 +18,7 @@ _OPENAI_URL = "https://api.openai.com/v1"
 @dataclass(frozen=True)
 class Endpoint:
     settings: Settings
-    client: "OpenAI | None" = None
+    client: OpenAI | None = None
 
     @property
     def url(self) -> str:

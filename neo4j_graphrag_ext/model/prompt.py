@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from neo4j_graphrag_ext.text import one_line
 from neo4j_graphrag_ext.tokens import TokenCounter
 
 PROMPT_VERSION = 1
 Task = Literal["report", "map", "reduce"]
-Source = TypeVar("Source")
 
 _CHAT_FRAMING_TOKENS = 24
 _OPENING = re.compile(r"[\[［【<]")
@@ -74,7 +73,7 @@ def inert(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Line(Generic[Source]):
+class Line[Source]:
     """A record if it has a letter, which starts its short id; otherwise a heading of ours."""
 
     text: str
@@ -83,7 +82,7 @@ class Line(Generic[Source]):
 
 
 @dataclass(frozen=True)
-class Prompt(Generic[Source]):
+class Prompt[Source]:
     task: Task
     system: str
     user: str
@@ -94,7 +93,7 @@ class Prompt(Generic[Source]):
     tokens: int
     """With the schema and the chat's framing."""
 
-    def with_data(self, user: str, counter: TokenCounter) -> "Prompt[Source]":
+    def with_data(self, user: str, counter: TokenCounter) -> Prompt[Source]:
         more = counter.count(user) - counter.count(self.user)
         return replace(
             self, user=user, message_tokens=self.message_tokens + more, tokens=self.tokens + more

@@ -66,7 +66,7 @@ def _object_with(content: str, key: str) -> dict[str, Any]:
     content = without_reasoning(content)
     try:
         parsed = json_repair.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         parsed = None
     found = _search(parsed, key)
     if found is None:

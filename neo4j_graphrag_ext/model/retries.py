@@ -1,20 +1,17 @@
 """When one call is sent again, and when it is given up. The gate does the waiting."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from neo4j_graphrag_ext.errors import ModelError, ModelOutageError, UnusableReplyError
 from neo4j_graphrag_ext.model.failures import Garbled, Passing, Unsupported
 
-Value = TypeVar("Value")
-
 _TRIES_WHEN_GARBLED = 3
 _TRIES_WHEN_THROTTLED = 30
 
 
-def insisting(send: Callable[[], Value], tries: int, least_seconds: float) -> Value:
+def insisting[Value](send: Callable[[], Value], tries: int, least_seconds: float) -> Value:
     """Give up after `tries` faults of the server, but not before `least_seconds`."""
     faults = 0
 

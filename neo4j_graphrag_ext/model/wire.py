@@ -46,7 +46,7 @@ class Completion:
         return bool(piece)
 
 
-def chat(client: "OpenAI", request: dict[str, Any]) -> Iterator[Any]:
+def chat(client: OpenAI, request: dict[str, Any]) -> Iterator[Any]:
     """The chunks of a stream, or else the one response."""
     with _interpreting(client, request["model"], is_chat=True):
         reply = _parsed(client.chat.completions.with_raw_response.create(**request))
@@ -57,7 +57,7 @@ def chat(client: "OpenAI", request: dict[str, Any]) -> Iterator[Any]:
             yield reply
 
 
-def embeddings(client: "OpenAI", model: str, texts: list[str]) -> tuple[list[Any], int]:
+def embeddings(client: OpenAI, model: str, texts: list[str]) -> tuple[list[Any], int]:
     """The vectors in the order of the texts, and the tokens that the server counted."""
     with _interpreting(client, model, is_chat=False):
         response = _parsed(client.embeddings.with_raw_response.create(model=model, input=texts))
@@ -80,7 +80,7 @@ def _parsed(response: Any) -> Any:
 
 
 @contextmanager
-def _interpreting(client: "OpenAI", model: str, is_chat: bool) -> Iterator[None]:
+def _interpreting(client: OpenAI, model: str, is_chat: bool) -> Iterator[None]:
     import httpx2
     import openai
 
@@ -102,7 +102,7 @@ def _interpreting(client: "OpenAI", model: str, is_chat: bool) -> Iterator[None]
         raise Passing("sent what could not be read", type(error).__name__) from None
 
 
-def _secrets(client: "OpenAI") -> list[str]:
+def _secrets(client: OpenAI) -> list[str]:
     """Read after the call, since a caller's client may fetch a new key for each."""
     given = {**client.default_headers, **client.default_query}
     named = [value for name, value in given.items() if _SECRET_NAME.search(name)]

@@ -14,7 +14,7 @@ class Limits:
     children_most: int
 
     @classmethod
-    def within(cls, room: int, leaf_tokens: int | None = None) -> "Limits":
+    def within(cls, room: int, leaf_tokens: int | None = None) -> Limits:
         leaf = min(leaf_tokens or room * 4 // 5, room)
         reports = room // TYPICAL_REPORT_TOKENS
         children = min(max(reports * 5 // 6, 3), 10)

@@ -13,28 +13,28 @@ _ENTRY = struct.Struct(">QQ")
 @dataclass(eq=False, repr=False)
 class Community:
     id: str
-    parent: "Community | None" = None
-    children: "list[Community]" = field(default_factory=list)
+    parent: Community | None = None
+    children: list[Community] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)  # only a leaf has any
     manifest: str = ""
     tokens: int = 0  # of a leaf's records
 
-    def adopt(self, children: "Iterable[Community]") -> None:
+    def adopt(self, children: Iterable[Community]) -> None:
         for child in children:
             child.parent = self
             self.children.append(child)
 
-    def ancestors(self) -> "Iterator[Community]":
+    def ancestors(self) -> Iterator[Community]:
         if self.parent:
             yield self.parent
             yield from self.parent.ancestors()
 
-    def bottom_up(self) -> "Iterator[Community]":
+    def bottom_up(self) -> Iterator[Community]:
         for child in self.children:
             yield from child.bottom_up()
         yield self
 
-    def leaves(self) -> "list[Community]":
+    def leaves(self) -> list[Community]:
         return [community for community in self.bottom_up() if not community.children]
 
     def all_records(self) -> list[Record]:
@@ -60,7 +60,7 @@ class Tree:
         inside = sum(leaf_of[r.ends[0]] is leaf_of[r.ends[1]] for r in relationships)
         return inside / len(relationships) if relationships else 1.0
 
-    def plan(self) -> "list[PlannedCommunity]":
+    def plan(self) -> list[PlannedCommunity]:
         return [
             PlannedCommunity(c.id, c.parent.id if c.parent else None, c.manifest, c.tokens)
             for c in self.root.bottom_up()

@@ -28,8 +28,8 @@ class Record:
     key: str = ""
     name: str = ""
     type: str = ""
-    source: "Record | None" = None  # a claim's subject
-    target: "Record | None" = None  # a claim's object
+    source: Record | None = None  # a claim's subject
+    target: Record | None = None  # a claim's object
     weight: float = 1.0
     chunks: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Record:
     tokens: int = 0  # measured on first use
 
     @property
-    def ends(self) -> "tuple[Record, Record]":
+    def ends(self) -> tuple[Record, Record]:
         assert self.source and self.target
         return self.source, self.target
 
@@ -131,7 +131,7 @@ def _positive(weight: object) -> float:
     """Leiden throws on NaN, and falls apart on zero, negative or far-apart weights."""
     try:
         number = float(weight or 1)  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 1.0
     return 1.0 if math.isnan(number) or number <= 0 or number == 1 else min(max(number, 1e-6), 1e6)
 

@@ -22,7 +22,7 @@ class Head:
     left_out: int
 
     @classmethod
-    def of(cls, report: Report) -> "Head":
+    def of(cls, report: Report) -> Head:
         findings = (finding.id for finding in report.findings)  # an id covers text and evidence
         text = digest(report.fingerprint, report.kind, report.title, report.summary, *findings)
         return cls(report.fingerprint, text, report.kind, len(report.left_out.record_ids))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -19,7 +19,6 @@ DEFAULT_INDEX = "default"
 KEPT_WHEN_EMPTIED = {
     "name", "family", "tenant", "format", "recipe", "configured_at", "version", "model_host",
 }  # fmt: skip
-Loaded = TypeVar("Loaded")
 
 _CYPHER = statements.load("indexes")
 
@@ -93,7 +92,7 @@ class IndexState(BaseModel):
     leased: bool = False
     publishing: bool = False
 
-    def emptied(self) -> "IndexState":
+    def emptied(self) -> IndexState:
         """As a first build finds it."""
         return IndexState(**{name: getattr(self, name) for name in KEPT_WHEN_EMPTIED})
 
@@ -165,7 +164,7 @@ def several_indexes(names: Iterable[str]) -> SettingsError:
     return SettingsError(f"There are several indexes. Name one with --index: {listed(names)}.")
 
 
-def at_one_version(
+def at_one_version[Loaded](
     database: Database, name: str | None, load: Callable[[IndexState], Loaded]
 ) -> Loaded:
     """Load from a published index, and again if a refresh published meanwhile.

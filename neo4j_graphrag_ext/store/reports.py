@@ -45,7 +45,7 @@ class Library:
     def published_record(self, id: str) -> Record | None:
         try:
             record = self.records([id])[id]
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             return None
         if self._database.read(
             _CYPHER["is_published"],
