@@ -14,9 +14,9 @@ import neo4j
 from benchmarks.folder import Graph, Row, read_rows
 from benchmarks.process import Finished, measure
 from neo4j_graphrag_ext import GraphRAGIndex, Settings
-from neo4j_graphrag_ext.database import Database
-from neo4j_graphrag_ext.demo.folder import load_folder
 from neo4j_graphrag_ext.embedded import EmbeddedServer
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.interfaces.demo.folder import load_folder
 from tests.scripted_model import ScriptedModel
 
 SLOTS = 16

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import click
 
-from neo4j_graphrag_ext.cli import cli
 from neo4j_graphrag_ext.errors import ExitStatus
+from neo4j_graphrag_ext.interfaces.cli import cli
 from neo4j_graphrag_ext.settings import Settings, variable_of
 
 NOTICE = "<!-- Written by docs/generate.py. Change the code or that script, then run it. -->"
@@ -73,6 +74,10 @@ def table(heads: list[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
+def hours(interval: timedelta) -> str:
+    return f"{interval / timedelta(hours=1):g}h"
+
+
 def values_of(schema: dict[str, Any]) -> str:
     schema = schema | schema.get("anyOf", [{}])[0]
     if "enum" in schema:
@@ -89,7 +94,7 @@ def settings_page() -> list[str]:
         if name in SECTIONS:
             sections.append((SECTIONS[name], []))
         variable = "" if name == "mapping" else f"<br>`{variable_of(name)}`"
-        default = "" if field.default is None else f"`{json.dumps(field.default)}`"
+        default = "" if field.default is None else f"`{json.dumps(field.default, default=hours)}`"
         row = [f"`{name}`{variable}", values_of(schemas[name]), default, field.description]
         sections[-1][1].append(row)
     heads = ["Setting and variable", "Values", "Default", "Meaning"]

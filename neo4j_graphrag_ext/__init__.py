@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from neo4j_graphrag_ext.errors import GraphRAGError
-from neo4j_graphrag_ext.names import SCHEMA_NAMES
+from neo4j_graphrag_ext.index.ids import SCHEMA_NAMES
 from neo4j_graphrag_ext.progress import Progress
 
 if TYPE_CHECKING:

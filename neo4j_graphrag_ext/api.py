@@ -6,24 +6,24 @@ from typing import TYPE_CHECKING, Self
 
 import neo4j
 
-from neo4j_graphrag_ext.database import Database
-from neo4j_graphrag_ext.model.client import Connection
-from neo4j_graphrag_ext.model.endpoint import Endpoint
-from neo4j_graphrag_ext.model.gate import Gate
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.index.indexes import IndexState, at_one_version
+from neo4j_graphrag_ext.index.reader import IndexReader
+from neo4j_graphrag_ext.index.search import Search
+from neo4j_graphrag_ext.llm.client import Connection
+from neo4j_graphrag_ext.llm.endpoint import Endpoint
+from neo4j_graphrag_ext.llm.gate import Gate
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.results.answers import Answer, Context, Points, QuestionEstimate
-from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Record, Report, Trace
+from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Report, StoredRecord, Trace
 from neo4j_graphrag_ext.results.runs import Dropped, RefreshResult, Status
 from neo4j_graphrag_ext.services import Services
 from neo4j_graphrag_ext.settings import Settings
-from neo4j_graphrag_ext.store.indexes import IndexState, at_one_version
-from neo4j_graphrag_ext.store.reports import Library
-from neo4j_graphrag_ext.store.search import Search
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
-    from neo4j_graphrag_ext.asking.question import Question
+    from neo4j_graphrag_ext.ask.question import Question
 
 
 # Each method imports its own stage, so that a command pays only for what it uses.
@@ -80,8 +80,8 @@ class GraphRAGIndex:
 
         `confirm` gets an estimate that is above the spending cap, and says whether to go on.
         """
-        from neo4j_graphrag_ext.refreshing.job import Options
-        from neo4j_graphrag_ext.refreshing.refresh import refresh
+        from neo4j_graphrag_ext.build.job import Options
+        from neo4j_graphrag_ext.build.refresh import refresh
 
         options = Options(dry_run, rebuild, accept_deletions, retry_failed)
         return refresh(self._services, options, confirm, self._progress)
@@ -140,7 +140,7 @@ class GraphRAGIndex:
 
     def status(self, *, check: bool = False, runs: int = 5) -> Status:
         """Each index with its latest runs. `check` also reads the graph, to see if it is stale."""
-        from neo4j_graphrag_ext.refreshing.status import status
+        from neo4j_graphrag_ext.build.status import status
 
         return status(self._services.database, self.settings, check, runs)
 
@@ -148,52 +148,52 @@ class GraphRAGIndex:
         self, top: str | None = None, *, depth: int | None = None, index: str | None = None
     ) -> Hierarchy:
         """The communities under one, or under the root."""
-        from neo4j_graphrag_ext.browsing import tree
+        from neo4j_graphrag_ext.index.browsing import tree
 
-        return self._published(index, lambda library, state: tree(library, state, top, depth))
+        return self._published(index, lambda reader, state: tree(reader, state, top, depth))
 
-    def show(self, id: str, *, index: str | None = None) -> Report | Trace | Record:
+    def show(self, id: str, *, index: str | None = None) -> Report | Trace | StoredRecord:
         """A community's report, a finding traced down to its records, or a record."""
-        from neo4j_graphrag_ext.browsing import open_id
+        from neo4j_graphrag_ext.index.browsing import open_id
 
-        return self._published(index, lambda library, state: open_id(library, state, id.strip()))
+        return self._published(index, lambda reader, state: open_id(reader, state, id.strip()))
 
     def entity(self, name: str, *, index: str | None = None) -> EntityPlaces:
         """Where the entities of a name or key are, and how far up findings still cite them."""
-        from neo4j_graphrag_ext.browsing import find_entity
+        from neo4j_graphrag_ext.index.browsing import find_entity
 
-        def find(library: Library, state: IndexState) -> EntityPlaces:
-            return find_entity(library, Search(self._services.database, state), state, name)
+        def find(reader: IndexReader, state: IndexState) -> EntityPlaces:
+            return find_entity(reader, Search(self._services.database, state), state, name)
 
         return self._published(index, find)
 
     def explore(self, answer: Answer | None = None, *, index: str | None = None) -> str:
         """One self-contained HTML page that maps the index, and an answer on it. Save as UTF-8."""
-        from neo4j_graphrag_ext.explore.data import page_data
-        from neo4j_graphrag_ext.explore.page import render_page
+        from neo4j_graphrag_ext.interfaces.explore.data import page_data
+        from neo4j_graphrag_ext.interfaces.explore.page import render_page
 
         name = answer.receipt.index if answer else index
         return render_page(self._published(name, partial(page_data, answer=answer)))
 
     def drop(self, *, confirm: Callable[[list[str]], bool] | None = None) -> Dropped:
         """Remove the index, or all its tenants'. `confirm` gets their names first."""
-        from neo4j_graphrag_ext.refreshing.drop import drop
+        from neo4j_graphrag_ext.build.drop import drop
 
         return drop(self._services, confirm, self._progress)
 
     def _question(
         self, text: str, index: str | None, budget: int | None, level: int | None
     ) -> Question:
-        from neo4j_graphrag_ext.asking.question import Question
+        from neo4j_graphrag_ext.ask.question import Question
 
         return Question(self._services, text, index, budget, level)
 
-    def _published(
-        self, index: str | None, load: Callable[[Library, IndexState], Loaded]
+    def _published[Loaded](
+        self, index: str | None, load: Callable[[IndexReader, IndexState], Loaded]
     ) -> Loaded:
         database = self._services.database
         return at_one_version(
             database,
             index or self.settings.index,
-            lambda state: load(Library(database, state.name), state),
+            lambda state: load(IndexReader(database, state.name), state),
         )

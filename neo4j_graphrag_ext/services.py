@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from neo4j_graphrag_ext.database import Database
-from neo4j_graphrag_ext.model.client import Connection, Model
-from neo4j_graphrag_ext.model.endpoint import Endpoint
-from neo4j_graphrag_ext.model.gate import Gate
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.llm.client import Connection, Model
+from neo4j_graphrag_ext.llm.endpoint import Endpoint
+from neo4j_graphrag_ext.llm.gate import Gate
+from neo4j_graphrag_ext.llm.tokens import TokenCounter, load_counter
 from neo4j_graphrag_ext.parallel import Stop
 from neo4j_graphrag_ext.settings import Settings
-from neo4j_graphrag_ext.tokens import TokenCounter, load_counter
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,26 @@ import io
 import os
 import tomllib
 from collections.abc import Mapping as AnyMapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from dotenv.main import resolve_variables
 from dotenv.parser import parse_stream
-from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from neo4j_graphrag_ext.errors import SettingsError
-from neo4j_graphrag_ext.reading.mapping import Mapping, Names
+from neo4j_graphrag_ext.graph.mapping import Mapping, Names
+from neo4j_graphrag_ext.intervals import as_interval
 from neo4j_graphrag_ext.text import nearest, read_text
 
 CONFIG_FILE = Path("graphrag-ext.toml")
@@ -28,6 +38,7 @@ _OTHER_SPELLINGS = {
 
 Price = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 Limit = Annotated[int | None, Field(gt=0)]
+Interval = Annotated[timedelta, BeforeValidator(as_interval), Field(ge=timedelta())]
 
 
 class Settings(BaseSettings):
@@ -101,6 +112,12 @@ class Settings(BaseSettings):
         None, description="The size of a new leaf's records. Unset, 4/5 of the prompt's room."
     )
     budget: int = Field(24000, gt=0, description="Prompt tokens per question, map and reduce.")
+    question_prompt_tokens: int | None = Field(
+        None,
+        ge=1000,
+        description="The limit on one prompt of a question. Unset, `prompt_tokens` where you have "
+        "set that, and otherwise the budget.",
+    )
     concurrency: int = Field(16, gt=0, le=512, description="Model calls in flight, at most.")
     requests_per_minute: Limit = Field(None, description="Paces calls to this rate.")
     tokens_per_minute: Limit = Field(None, description="Paces calls to this rate.")
@@ -119,6 +136,9 @@ class Settings(BaseSettings):
     question_input_price: Price = Field(None, description="The same for `question_model`.")
     question_output_price: Price = Field(None, description="The same for `question_model`.")
     embedding_price: Price = Field(None, description="Per million embedded tokens.")
+    report_interval: Interval = Field(
+        timedelta(hours=24), description="The least time between two paced updates of one report."
+    )
     lease_seconds: float = Field(
         15, ge=1, le=3600, description="How long a dead refresh blocks the next."
     )

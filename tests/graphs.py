@@ -3,9 +3,9 @@
 import random
 from pathlib import Path
 
-from neo4j_graphrag_ext import demo
-from neo4j_graphrag_ext.database import Database, quote
-from neo4j_graphrag_ext.demo.folder import load_folder
+from neo4j_graphrag_ext.graph.database import Database, quote
+from neo4j_graphrag_ext.interfaces import demo
+from neo4j_graphrag_ext.interfaces.demo.folder import load_folder
 
 DEMO = Path(demo.__file__).with_name("graph")
 IS_OURS = "any(label IN labels(n) WHERE label STARTS WITH 'GraphRAG')"

@@ -9,8 +9,8 @@ import neo4j
 
 from neo4j_graphrag_ext.api import GraphRAGIndex
 from neo4j_graphrag_ext.errors import GraphRAGError, SettingsError
+from neo4j_graphrag_ext.llm.tokens import load_counter
 from neo4j_graphrag_ext.results.answers import Point, Points
-from neo4j_graphrag_ext.tokens import load_counter
 
 try:
     from neo4j_graphrag.generation import RagTemplate

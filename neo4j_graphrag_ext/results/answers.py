@@ -4,7 +4,7 @@ from typing import Literal
 
 from neo4j_graphrag_ext.errors import ExitStatus
 from neo4j_graphrag_ext.results.base import Result, duration
-from neo4j_graphrag_ext.results.reports import Record
+from neo4j_graphrag_ext.results.reports import StoredRecord
 from neo4j_graphrag_ext.results.usage import Usage
 from neo4j_graphrag_ext.text import counted, listed, shorten
 
@@ -22,7 +22,7 @@ class Source(Result):
     text: str
     community_id: str
     from_extract: bool = False
-    records: list[Record]
+    records: list[StoredRecord]
     all_records: bool = True
     """False when a high finding rests on more. `show` on its id gives them all."""
     chunks: list[str]

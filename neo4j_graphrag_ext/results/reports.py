@@ -16,7 +16,7 @@ _KIND_LABELS: dict[ReportKind, str] = {
 }
 
 
-class Record(Result):
+class StoredRecord(Result):
     """One of the user's entities, relationships or claims, as the model was shown it."""
 
     id: str
@@ -59,7 +59,7 @@ class Trace(Result):
     community_id: str
     kind: ReportKind
     findings: list[Finding]
-    records: list[Record]
+    records: list[StoredRecord]
 
     def __str__(self) -> str:
         parts = [f"{self.finding}{_KIND_LABELS[self.kind]}\nIn the report on {self.community_id}"]
@@ -130,7 +130,7 @@ class Report(Result):
         )
 
 
-class Community(Result):
+class CommunitySummary(Result):
     id: str
     parent_id: str | None
     level: int
@@ -150,15 +150,15 @@ class Community(Result):
 
 class Hierarchy(Result):
     index: str
-    communities: list[Community]
+    communities: list[CommunitySummary]
     """The top one first."""
 
     def __str__(self) -> str:
-        children: dict[str | None, list[Community]] = defaultdict(list)
+        children: dict[str | None, list[CommunitySummary]] = defaultdict(list)
         for community in sorted(self.communities, key=lambda c: (-c.entity_count, c.id)):
             children[community.parent_id].append(community)
 
-        def lines(community: Community, lead: str, indent: str) -> Iterator[str]:
+        def lines(community: CommunitySummary, lead: str, indent: str) -> Iterator[str]:
             below = children[community.id]
             hidden = community.child_count - len(below)
             yield f"{lead}{community}" + (f" +{hidden} below" if hidden else "")
@@ -174,8 +174,8 @@ class Hierarchy(Result):
 class EntityPlace(Result):
     """Where one entity is, and how far up the tree it is still heard of."""
 
-    record: Record
-    leaf: Community
+    record: StoredRecord
+    leaf: CommunitySummary
     seen: Literal["whole", "shortened", "left out"]
     """In its leaf's prompt."""
     relationships: int

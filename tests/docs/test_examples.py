@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 from neo4j_graphrag_ext import Settings
-from neo4j_graphrag_ext.cli import cli
+from neo4j_graphrag_ext.interfaces.cli import cli
 from tests.cypher.files import parse_query
 from tests.docs.pages import PAGES, all_blocks, blocks
 

@@ -9,7 +9,7 @@ import pytest
 
 from docs.generate import pages
 from neo4j_graphrag_ext import GraphRAGIndex
-from neo4j_graphrag_ext.integrations.mcp_server import build_server
+from neo4j_graphrag_ext.interfaces.mcp_server import build_server
 from tests.docs.pages import PAGES, ROOT, code_in, prose, sections, table_rows
 
 LINK = re.compile(r"\]\(([^)\s]+)|(?:src|href)=\"([^\"]+)")

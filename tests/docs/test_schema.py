@@ -5,8 +5,8 @@ from fnmatch import fnmatch
 
 from neo4j.time import DateTime
 
-from neo4j_graphrag_ext.names import LABELS, RELATIONSHIP_TYPES
-from neo4j_graphrag_ext.store.indexes import FORMAT
+from neo4j_graphrag_ext.index.ids import LABELS, RELATIONSHIP_TYPES
+from neo4j_graphrag_ext.index.indexes import FORMAT
 from tests.cypher.files import NAMES
 from tests.docs.pages import ROOT, blocks, code_in, prose, sections, table_rows
 

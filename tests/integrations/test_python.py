@@ -29,7 +29,7 @@ def modules_after(code):
 
 def test_importing_loads_nothing_heavy():
     assert HEAVY.isdisjoint(modules_after("import neo4j_graphrag_ext"))
-    assert HEAVY & modules_after("import neo4j_graphrag_ext.cli") == {"click"}
+    assert HEAVY & modules_after("import neo4j_graphrag_ext.interfaces.cli") == {"click"}
     unneeded = {"openai", "tiktoken", "graphdatascience", "click", "mcp", "neo4j_graphrag"}
     assert unneeded.isdisjoint(modules_after("from neo4j_graphrag_ext import *"))
 
@@ -99,7 +99,7 @@ def test_a_driver_that_is_passed_stays_open(graph, environment):
 def test_a_missing_extra_is_named():
     without = "import sys; sys.modules['mcp'] = sys.modules['neo4j_graphrag'] = None\n"
     served = python(
-        without + "from neo4j_graphrag_ext.cli import main; sys.argv += ['mcp']; main()"
+        without + "from neo4j_graphrag_ext.interfaces.cli import main; sys.argv += ['mcp']; main()"
     )
     assert served.returncode == 2
     assert 'pip install ".[mcp]"' in served.stderr and "Traceback" not in served.stderr

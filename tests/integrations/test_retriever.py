@@ -12,7 +12,7 @@ from neo4j_graphrag.types import RetrieverResultItem
 
 from neo4j_graphrag_ext import GraphRAGError, GraphRAGIndex
 from neo4j_graphrag_ext.integrations.retriever import CITING_TEMPLATE, CommunityRetriever
-from neo4j_graphrag_ext.tokens import load_counter
+from neo4j_graphrag_ext.llm.tokens import load_counter
 from tests.scripted_model import Reply
 
 QUESTION = "Who keeps ledger v1p2x?"

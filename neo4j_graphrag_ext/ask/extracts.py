@@ -1,0 +1,33 @@
+"""Points and an answer with no model: the lines that best match the question, as they stand."""
+
+import math
+
+from neo4j_graphrag_ext.ask.citations import CitedText, Markers
+from neo4j_graphrag_ext.ask.mapper import Mapped
+from neo4j_graphrag_ext.ask.material import Item
+from neo4j_graphrag_ext.ask.prompts import Scored
+from neo4j_graphrag_ext.ask.ranking import word_scores
+from neo4j_graphrag_ext.index.terms import stems_of
+from neo4j_graphrag_ext.llm.prompt import inert
+from neo4j_graphrag_ext.text import shorten
+
+_LINES = 8
+_LABEL = "Extracts, made with no model. These lines best match the question's words:"
+
+
+def extract_points(question: str, items: list[Item]) -> Mapped:
+    scores = word_scores(stems_of(question), {item: stems_of(item.text) for item in items})
+    # An extract's finding repeats a record, so the record is preferred.
+    ranked = sorted(scores, key=lambda item: (-scores[item], item.kind == "finding"))
+    points: dict[str, Scored] = {}
+    for item in ranked:
+        text, score = shorten(item.text, 280), math.ceil(100 * scores[item] / scores[ranked[0]])
+        points.setdefault(text, Scored(text, score, (item,)))
+    best = list(points.values())[:_LINES]
+    return Mapped(best, found=len(best))
+
+
+def extract_answer(points: list[Scored]) -> CitedText:
+    markers = Markers()
+    lines = [f"- {inert(point.text)} {markers.bracketed(point.items)}" for point in points]
+    return CitedText("\n".join([_LABEL, *lines]), markers)

@@ -1,0 +1,1 @@
+"""A refresh: sync the records with the graph, then write the reports that are due."""

@@ -1,0 +1,211 @@
+"""What goes into a report's prompt: the two context rules of GraphRAG (Edge et al., 2024)."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+
+from neo4j_graphrag_ext.build.clustering.edges import Edges, components
+from neo4j_graphrag_ext.build.planning.tree import Community
+from neo4j_graphrag_ext.graph.records import Record
+from neo4j_graphrag_ext.llm.prompt import Line, inert
+from neo4j_graphrag_ext.llm.tokens import TokenCounter
+from neo4j_graphrag_ext.results.reports import Finding, Report
+
+Evidence = Record | Finding
+_Block = list[tuple[Line[Evidence], int]]  # a report's heading and findings, with their tokens
+
+POOL_NOTE = "Note: these records form separate groups. Do not infer links that no record states."
+_SHORTEST_LINE = 50  # tokens; a record cut shorter says nothing
+_LINKS_HEADING = "Relationships between the parts:"
+
+
+@dataclass
+class ReportContext:
+    lines: list[Line[Evidence]] = field(default_factory=list)
+    tokens: int = 0
+    left_out: list[Record] = field(default_factory=list)
+    shortened: list[Record] = field(default_factory=list)
+    findings_left_out: int = 0
+    links_left_out: int = 0
+
+    def add(self, line: Line[Evidence], tokens: int) -> None:
+        self.lines.append(line)
+        self.tokens += tokens
+
+
+def measure(record: Record, counter: TokenCounter) -> int:
+    record.tokens = record.tokens or counter.line(inert(record.text))
+    return record.tokens
+
+
+def heading_of(title: str, summary: str) -> str:
+    return f"Report: {title}. {summary}"
+
+
+def leaf_context(records: Sequence[Record], room: int, counter: TokenCounter) -> ReportContext:
+    """Add records in rank order until the limit."""
+    context = ReportContext()
+    if _is_pool(records):
+        context.add(Line(POOL_NOTE), counter.line(POOL_NOTE))
+    longest = _longest_line([measure(record, counter) for record in records], room - context.tokens)
+    for record in ranked(records):
+        tokens = min(record.tokens, longest)
+        if context.left_out or context.tokens + tokens > room:
+            context.left_out.append(record)
+        elif tokens < record.tokens:
+            start = counter.clip(inert(record.text), tokens)
+            context.add(Line(start, record.kind[0], record), tokens)
+            context.shortened.append(record)
+        else:
+            context.add(_line(record), tokens)
+    return context
+
+
+def ranked(records: Sequence[Record]) -> Iterator[Record]:
+    """For each relationship by combined degree: source, target, itself, claims. Then the rest."""
+    waiting = set(records)
+    claims_about: dict[Record | None, list[Record]] = defaultdict(list)
+    for claim in (record for record in records if record.kind == "claim"):
+        claims_about[claim.source or claim.target].append(claim)
+    order: list[Record] = []
+    for link in by_combined_degree([r for r in records if r.kind == "relationship"]):
+        source, target = link.ends
+        order += [
+            source,
+            target,
+            link,
+            *claims_about.pop(source, ()),
+            *claims_about.pop(target, ()),
+        ]
+    for member in sorted((r for r in records if r.kind == "entity"), key=lambda e: -e.degree):
+        order += [member, *claims_about.pop(member, ())]
+    for record in [*order, *records]:
+        if record in waiting:
+            waiting.remove(record)
+            yield record
+
+
+def by_combined_degree(links: Sequence[Record]) -> list[Record]:
+    return sorted(links, key=lambda link: (-link.ends[0].degree - link.ends[1].degree, link.id))
+
+
+def parent_context(
+    children: Sequence[Community],
+    reports: Mapping[Community, Report],
+    links: Sequence[Record],
+    room: int,
+    counter: TokenCounter,
+) -> ReportContext:
+    """Show elements where they fit, and reports in their place, largest first, where not.
+
+    `links` are the relationships between the children.
+    """
+    blocks = {child: _block(reports[child], counter) for child in children}
+    sizes = {child: sum(tokens for _, tokens in block) for child, block in blocks.items()}
+    elements = _saved_sizes(children)
+    while True:
+        replaced, _ = replaced_by_reports(sizes, room, elements)
+        whole = {child: child.all_records() for child in children if child not in replaced}
+        # A leaf's saved size may come from another token counter.
+        measured = {c: sum(measure(r, counter) for r in records) for c, records in whole.items()}
+        if measured.items() <= elements.items():
+            break
+        elements |= measured
+    context = ReportContext()
+    shown = [record for records in whole.values() for record in records]
+    for record in ranked(shown):
+        context.add(_line(record), record.tokens)
+    _add_reports(context, [blocks[child] for child in replaced], room, counter)
+    already = set(shown)
+    _add_links(context, [link for link in links if link not in already], room, counter)
+    return context
+
+
+def replaced_by_reports(
+    report_tokens: Mapping[Community, int],
+    room: int,
+    elements: Mapping[Community, int] | None = None,
+) -> tuple[list[Community], int]:
+    """The children whose report stands for their elements, and the tokens that all then take."""
+    elements = elements or _saved_sizes(report_tokens)
+    largest_first = sorted(elements, key=lambda child: (-elements[child], child.id))
+    needed = sum(elements.values())
+    replaced = []
+    for child in largest_first:
+        if needed > room and report_tokens[child] < elements[child]:
+            replaced.append(child)
+            needed += report_tokens[child] - elements[child]
+    if needed > room:  # findings can be trimmed evenly, elements cannot
+        return largest_first, sum(report_tokens.values())
+    return replaced, needed
+
+
+def _saved_sizes(children: Iterable[Community]) -> dict[Community, int]:
+    return {child: sum(leaf.tokens for leaf in child.leaves()) for child in children}
+
+
+def _block(report: Report, counter: TokenCounter) -> _Block:
+    lines: list[Line[Evidence]] = [Line(heading_of(report.title, report.summary))]
+    lines += [Line(finding.text, "f", finding) for finding in report.findings]
+    return [(line, counter.line(inert(line.text))) for line in lines]
+
+
+def _add_reports(
+    context: ReportContext, blocks: list[_Block], room: int, counter: TokenCounter
+) -> None:
+    """Findings are dealt out a round at a time, so that any trimming is even."""
+    left = room - context.tokens
+    kept = [block[:1] for block in blocks]
+    if blocks and sum(tokens for block in blocks for _, tokens in block) > left:
+        longest = left // (2 * len(blocks))
+        headings = [counter.clip(block[0][0].text, longest) for block in blocks]
+        kept = [[(Line(heading), counter.line(heading))] for heading in headings]
+    left -= sum(tokens for [(_, tokens)] in kept)
+    for turn in range(1, max(map(len, blocks), default=0)):
+        for block, start in zip(blocks, kept, strict=True):
+            for finding, tokens in block[turn : turn + 1]:
+                if len(start) == turn and tokens <= left:
+                    start.append((finding, tokens))
+                    left -= tokens
+                else:
+                    context.findings_left_out += 1
+    for line, tokens in chain.from_iterable(kept):
+        context.add(line, tokens)
+
+
+def _add_links(
+    context: ReportContext, links: list[Record], room: int, counter: TokenCounter
+) -> None:
+    context.links_left_out = len(links)
+    heading = counter.line(_LINKS_HEADING)
+    for link in by_combined_degree(links):
+        if context.tokens + heading + measure(link, counter) > room:
+            break
+        if heading:
+            context.add(Line(_LINKS_HEADING), heading)
+            heading = 0
+        context.add(_line(link), link.tokens)
+        context.links_left_out -= 1
+
+
+def _line(record: Record) -> Line[Evidence]:
+    return Line(record.text, record.kind[0], record)
+
+
+def _longest_line(sizes: list[int], room: int) -> int:
+    """Shorten the longest records only as far as needed, and never below an eighth of the room."""
+    left = room
+    for position, size in enumerate(sorted(sizes)):
+        if size > (share := left // (len(sizes) - position)):
+            return max(share, room // 8, _SHORTEST_LINE)
+        left -= size
+    return room
+
+
+def _is_pool(records: Sequence[Record]) -> bool:
+    """Whether the records fall apart into groups that share no entity."""
+    number: dict[Record, int] = defaultdict(count().__next__)
+    sources = [number[record.source or record.target or record] for record in records]
+    targets = [number[record.target or record.source or record] for record in records]
+    return any(components(Edges.of(sources, targets, [1] * len(records)), len(number)))

@@ -1,0 +1,67 @@
+"""The state of a database's indexes, and whether they still match the graph."""
+
+from neo4j_graphrag_ext.build.drift import REBUILD_AT
+from neo4j_graphrag_ext.build.family import Target, find_family
+from neo4j_graphrag_ext.build.staleness import matches
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.reader import read_graph
+from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, existing_indexes
+from neo4j_graphrag_ext.index.runs import history
+from neo4j_graphrag_ext.results.base import seconds_since
+from neo4j_graphrag_ext.results.runs import Counts, IndexStatus, Status
+from neo4j_graphrag_ext.settings import Settings
+
+
+def status(database: Database, settings: Settings, check: bool, runs: int) -> Status:
+    states = existing_indexes(database, settings.index)
+    verdicts: list[tuple[IndexState, bool | None]] = [(state, None) for state in states]
+    if check:
+        names = [settings.index] if settings.index else sorted({s.family for s in states})
+        verdicts = []
+        for name in names:
+            # Settings describe one family. Among several, each is held to what it has stored.
+            own = settings if len(names) == 1 else Settings.model_construct()
+            family = find_family(database, own.model_copy(update={"index": name}))
+            verdicts += [
+                (target.state, _is_stale(database, family.recipe, target))
+                for target in family.targets(database)
+            ]
+    return Status(indexes=[_status(database, state, stale, runs) for state, stale in verdicts])
+
+
+def _is_stale(database: Database, recipe: Recipe, target: Target) -> bool:
+    graph = read_graph(database, recipe.mapping, target.scope, recipe.excerpts)
+    return not matches(target.state, recipe, graph.digest())
+
+
+def _status(database: Database, state: IndexState, stale: bool | None, runs: int) -> IndexStatus:
+    return IndexStatus(
+        index=state.name,
+        state="withheld" if state.withheld else "ready" if state.root_id else "unpublished",
+        shape=state.recipe.shape,
+        tenant=state.tenant,
+        format=state.format,
+        version=state.version,
+        published_at=state.published_at,
+        refreshed_at=state.refreshed_at,
+        age_seconds=seconds_since(state.refreshed_at) if state.refreshed_at else None,
+        counts=Counts(
+            entities=state.entity_count,
+            relationships=state.relationship_count,
+            claims=state.claim_count,
+        ),
+        reports=state.report_count,
+        levels=state.level_count,
+        extracts=state.extract_count,
+        stand_ins=state.stand_in_count,
+        records_left_out=state.left_out_count,
+        inside_share=state.inside_share,
+        drift=state.drift,
+        rebuild_advised=state.drift >= REBUILD_AT,
+        language=state.recipe.language,
+        member_links=state.recipe.member_links,
+        embedding_model=state.vector_model,
+        lease_holder=state.lease_holder if state.leased else None,
+        runs=history(database, state.name, runs) if runs else [],
+        stale=stale,
+    )

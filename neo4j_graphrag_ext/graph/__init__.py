@@ -1,0 +1,1 @@
+"""The user's graph: the connection, mappings and owners, and reading it as records."""

@@ -1,0 +1,1 @@
+"""Proposing a mapping for a graph of no known shape."""

@@ -1,0 +1,199 @@
+"""From a survey of a graph of no known shape to a mapping, with notes on what it leaves out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from neo4j_graphrag_ext.graph.database import quote
+from neo4j_graphrag_ext.graph.mapping import ANY_LABEL
+from neo4j_graphrag_ext.graph.proposing import roles
+from neo4j_graphrag_ext.graph.proposing.secrecy import folded, is_secret_name, words_of
+from neo4j_graphrag_ext.graph.proposing.survey import Kind, Survey
+from neo4j_graphrag_ext.text import counted, listed
+
+_CHUNK_LINKS = frozenset(["MENTIONS", "HAS_ENTITY", "FROM_CHUNK"])
+_DOCUMENT_LINKS = frozenset(["PART_OF", "PART_OF_DOCUMENT", "FROM_DOCUMENT", "HAS_CHUNK"])
+_DOCUMENT_NAMES = ("source", "fileName", "file_name", "document", "path", "title", "name")
+_CHECKPOINTS = frozenset(["Thread", "Checkpoint", "ChannelState", "PendingWrite", "Branch"])
+_TOOLS = ("_Bloom", "_Neodash", "__Neo4jMigration", "__Liquibase", "_GraphConfig", "_NsPrefDef")
+_TENANT_NAMES = ("tenant", "tenantid")
+_BARE = ["id", "description"]
+
+
+@dataclass
+class Entry:
+    fields: dict[str, Any]
+    note: str
+
+
+@dataclass
+class Proposal:
+    entities: list[Entry]
+    relationships: list[Entry]
+    sources: Entry | None
+    tenant_property: str
+    left_out: dict[str, str]
+    """Why, by label, type or `Label.property`."""
+
+
+def propose(survey: Survey) -> Proposal:
+    sources = _sources(survey)
+    barred = _not_entities(survey, sources)
+    labels = _entity_labels(survey, barred)
+    left_out = dict(barred)
+    entities = []
+    for label in labels:
+        fields = roles.entity_fields(label)
+        if not fields:
+            left_out[label.name] = "it has no property that could be shown"
+            continue
+        left_out |= _unread(label, fields)
+        shared = {other for one in survey.label_sets if label.name in one for other in one}
+        if excluded := sorted(shared.intersection(barred)):
+            fields["where"] = f"NOT n:{'|'.join(map(quote, excluded))}"
+        entities.append(Entry({"label": label.name, **fields}, counted(label.count, "node")))
+    mapped = [survey.labels[entry.fields["label"]] for entry in entities]
+    types = _types_between(survey, {label.name for label in mapped}, set(barred))
+    relationships = _relationships(types, left_out)
+    if _is_extracted(mapped, types):
+        entities, relationships = _whatever_the_label(mapped, types, barred)
+    return Proposal(entities, relationships, sources, _tenant_property(mapped), left_out)
+
+
+def _sources(survey: Survey) -> Entry | None:
+    """Chunks have a text, and a link to what was extracted from it."""
+    for label in survey.labels.values():
+        own = [link for link in survey.links if label.name in link.start ^ link.end]
+        links = sorted({link.type for link in own} & _CHUNK_LINKS)
+        if links and "text" in label.properties and {"chunk", "document"} & {*words_of(label.name)}:
+            fields = {
+                "label": label.name,
+                "links": links,
+                "key": _first_of(("id", "index"), label),
+                "text": _first_of(("text",), label),
+                "document": _first_of(_DOCUMENT_NAMES, label),
+            }
+            for link in own:
+                for document in _documents(survey, link.end - {label.name}):
+                    if link.type in _DOCUMENT_LINKS and (
+                        name := _first_of(_DOCUMENT_NAMES, document)
+                    ):
+                        fields |= {"document_links": link.type, "document_name": name}
+            note = f"{counted(label.count, 'chunk')}, named in citations"
+            return Entry({name: value for name, value in fields.items() if value}, note)
+    return None
+
+
+def _documents(survey: Survey, labels: frozenset[str]) -> list[Kind]:
+    return [survey.labels[name] for name in sorted(labels) if words_of(name) == ["document"]]
+
+
+def _first_of(names: tuple[str, ...], label: Kind) -> str:
+    present = (label.properties[name] for name in names if name in label.properties)
+    return next((one.name for one in present if not one.holds_secret), "")
+
+
+def _not_entities(survey: Survey, sources: Entry | None) -> dict[str, str]:
+    barred = {name: "named like a secret" for name in survey.labels if is_secret_name(name)}
+    barred |= {name: "another tool's" for name in survey.labels if name.startswith(_TOOLS)}
+    if sources:
+        chunks = sources.fields["label"]
+        barred[chunks] = "source text"
+        for link in survey.links:
+            if chunks in link.start and link.type in _DOCUMENT_LINKS:
+                barred |= {one.name: "source text" for one in _documents(survey, link.end)}
+    for link in survey.links:
+        if link.type == "LAST_MESSAGE":
+            barred |= dict.fromkeys(link.start | link.end, "chat history")
+        if "__Community__" in link.start and link.type == "HAS_FINDING":
+            barred |= dict.fromkeys(link.end, "another tool's")
+    if "__Community__" in survey.labels:
+        barred["__Community__"] = "another tool's"
+    if "Checkpoint" in survey.labels and "checkpoint_id" in survey.labels["Checkpoint"].properties:
+        barred |= dict.fromkeys(_CHECKPOINTS.intersection(survey.labels), "chat history")
+    return dict(sorted(barred.items()))
+
+
+def _entity_labels(survey: Survey, barred: dict[str, str]) -> list[Kind]:
+    """The fewest labels that cover the nodes, the broadest first, unless it cannot name them."""
+    uncovered = [labels for labels in survey.label_sets if labels.isdisjoint(barred)]
+    chosen = []
+    for label in sorted(survey.labels.values(), key=lambda k: (not roles.is_named(k), -k.count)):
+        if any(label.name in labels for labels in uncovered):
+            chosen.append(label)
+            uncovered = [labels for labels in uncovered if label.name not in labels]
+    return chosen
+
+
+def _types_between(survey: Survey, mapped: set[str], barred: set[str]) -> list[Kind]:
+    names = {
+        link.type
+        for link in survey.links
+        if link.start & mapped and link.end & mapped and barred.isdisjoint(link.start | link.end)
+    }
+    return [survey.types[name] for name in sorted(names)]
+
+
+def _relationships(types: list[Kind], left_out: dict[str, str]) -> list[Entry]:
+    """Types that are read alike share an entry, as each entry is one pass over the graph."""
+    alike: dict[str, list[Kind]] = {}
+    for type in types:
+        fields = roles.relationship_fields(type)
+        left_out |= _unread(type, fields)
+        alike.setdefault(repr(fields), []).append(type)
+    return [
+        Entry(
+            {"types": [type.name for type in group], **roles.relationship_fields(group[0])},
+            counted(sum(type.count for type in group), "relationship"),
+        )
+        for group in alike.values()
+    ]
+
+
+def _unread(kind: Kind, fields: dict[str, Any]) -> dict[str, str]:
+    unread = roles.unread(kind).items()
+    return {f"{kind.name}.{name}": why for name, why in unread if name != fields.get("key")}
+
+
+def _is_extracted(labels: list[Kind], types: list[Kind]) -> bool:
+    """LangChain without its base label: a name in `id`, and at most a description."""
+    properties = [one for kind in (*labels, *types) for one in kind.properties.values()]
+    return (
+        len(labels) > 1
+        and all("id" in label.properties for label in labels)
+        and all(one.name in _BARE and one.texts for one in properties)
+        and not any(roles.unread(kind) for kind in (*labels, *types))
+    )
+
+
+def _whatever_the_label(
+    labels: list[Kind], types: list[Kind], barred: dict[str, str]
+) -> tuple[list[Entry], list[Entry]]:
+    """The next document brings new labels and types, which a list of them would leave out."""
+
+    def described(kinds: list[Kind]) -> dict[str, str]:
+        has_any = any("description" in kind.properties for kind in kinds)
+        return {"description": "description"} if has_any else {}
+
+    where = f"all(name IN keys(n) WHERE name IN {_BARE})"
+    # Chunks have a text, so an extracted `Document` stays. A chat session has only an id.
+    if bare := [name for name, why in barred.items() if why != "source text"]:
+        where += f" AND NOT n:{'|'.join(map(quote, bare))}"
+    if "Session" not in {*barred, *(label.name for label in labels)}:
+        where += " AND NOT 'Session' IN labels(n)"
+    note = (
+        f"{counted(sum(label.count for label in labels), 'node')} with only an id, whatever "
+        f"their label. Now: {listed(label.name for label in labels)}"
+    )
+    entities = Entry({"label": ANY_LABEL, "key": "id", **described(labels), "where": where}, note)
+    return [entities], [Entry(described(types), "Every relationship between two entities")]
+
+
+def _tenant_property(labels: list[Kind]) -> str:
+    """Only if it has several values. Mixing tenants is worse than leaving out what has none."""
+    found = [
+        one
+        for label in labels
+        for one in label.properties.values()
+        if folded(one.name) in _TENANT_NAMES
+    ]
+    return next((one.name for one in found if one.different > 1), "")

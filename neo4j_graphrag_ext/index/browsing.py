@@ -1,0 +1,143 @@
+"""Opening the parts of a published index: its tree, anything with an id, or an entity."""
+
+from neo4j_graphrag_ext.errors import NotFoundError
+from neo4j_graphrag_ext.index.ids import community_id_in, is_record_id
+from neo4j_graphrag_ext.index.indexes import IndexState
+from neo4j_graphrag_ext.index.reader import IndexReader
+from neo4j_graphrag_ext.index.search import Search
+from neo4j_graphrag_ext.index.terms import phrases_of
+from neo4j_graphrag_ext.results.reports import (
+    CommunitySummary,
+    EntityPlace,
+    EntityPlaces,
+    Finding,
+    Hierarchy,
+    Report,
+    StoredRecord,
+    Trace,
+)
+from neo4j_graphrag_ext.text import close_to, listed, one_line, shorten
+
+_MOST_COMMUNITIES = 60  # shown when no depth is given
+_MOST_NAMESAKES = 20
+
+
+def tree(reader: IndexReader, state: IndexState, top: str | None, depth: int | None) -> Hierarchy:
+    """Without a depth, as many whole levels as fit a screen or two."""
+    layer = reader.communities([community_id_in(top or state.root_id or "")])
+    if not layer:
+        raise _unknown(top or "", state)
+    communities = list(layer)
+    while layer and (depth is None or layer[0].level - communities[0].level < depth):
+        more = sum(community.child_count for community in layer)
+        if depth is None and len(communities) + more > _MOST_COMMUNITIES:
+            break
+        layer = reader.children([community.id for community in layer if community.child_count])
+        communities += layer
+    return Hierarchy(index=state.name, communities=communities)
+
+
+def open_id(reader: IndexReader, state: IndexState, id: str) -> Report | Trace | StoredRecord:
+    found: Report | Trace | StoredRecord | None = None
+    if is_record_id(id):
+        found = reader.published_record(id)
+    elif id.startswith("grf-"):
+        found = next((_trace(reader, finding) for finding in reader.findings([id])), None)
+    elif id.startswith(("grc-", "grr-")) and len(id) == len(community_id_in(id)):
+        found = next(iter(reader.reports([community_id_in(id)])), None)
+    if found is None:
+        raise _unknown(id, state)
+    return found
+
+
+def _unknown(id: str, state: IndexState) -> NotFoundError:
+    return NotFoundError(
+        f"The index {state.name!r} has nothing with the id {shorten(one_line(id), 60)!r}. Ids "
+        "start with grc-, grf- or grp-, and can change when a refresh rewrites a report. For an "
+        "entity, use `show --entity NAME`."
+    )
+
+
+def _trace(reader: IndexReader, finding: Finding) -> Trace:
+    below: dict[str, Finding] = {}
+    record_ids: list[str] = []
+    layer = [finding]
+    while layer:
+        cited = list(dict.fromkeys(id for one in layer for id in one.evidence))
+        record_ids += filter(is_record_id, cited)
+        layer = reader.findings([id for id in cited if not is_record_id(id) and id not in below])
+        below |= {one.id: one for one in layer}
+    [community] = reader.communities([community_id_in(finding.id)])
+    return Trace(
+        finding=finding,
+        community_id=community.id,
+        kind=community.kind,
+        findings=list(below.values()),
+        records=list(reader.records(record_ids).values()),
+    )
+
+
+def find_entity(reader: IndexReader, search: Search, state: IndexState, name: str) -> EntityPlaces:
+    """By name, in any case, or by key."""
+    places = []
+    for leaf_id, records in reader.leaves_with(name, _MOST_NAMESAKES).items():
+        ids = search.paths([leaf_id])[leaf_id]
+        path = sorted(reader.communities(ids), key=lambda community: -community.level)
+        reports = reader.reports([community.id for community in path])
+        entities = {
+            record.key: record
+            for record in reversed(records)  # the first line of a long one stands for it
+            if record.kind == "entity" and _is_called(record, name)
+        }
+        places += [_place(entity, records, path, reports) for entity in entities.values()]
+    if not places:
+        hits = search.passages(phrases_of(name), 20)
+        known = (one for hit in hits for one in hit.names or () if one)
+        similar = close_to(name, known, most=5, cutoff=0.4)
+        hint = f" Similar names: {listed(similar)}." if similar else ""
+        raise NotFoundError(
+            f"The index {state.name!r} has no entity {shorten(name, 80)!r}. If the graph has it, "
+            f"check the mapping and refresh.{hint}"
+        )
+    return EntityPlaces(index=state.name, entities=places)
+
+
+def _is_called(entity: StoredRecord, name: str) -> bool:
+    """Where a mapping has several labels, a stored key starts with its own."""
+    return name in (entity.key, entity.key.partition(":")[2]) or entity.name.lower() == name.lower()
+
+
+def _place(
+    entity: StoredRecord,
+    records: list[StoredRecord],
+    path: list[CommunitySummary],
+    reports: list[Report],
+) -> EntityPlace:
+    """`path` and `reports` run from the leaf to the root."""
+    about = [record for record in records if entity.key in (record.source, record.target)]
+    links = {record.key: record.id for record in reversed(about) if record.kind == "relationship"}
+    cited = {entity.id, *(record.id for record in about)}
+    findings: list[Finding] = []
+    highest = None
+    for community, report in zip(path, reports, strict=True):
+        if citing := [f for f in report.findings if not cited.isdisjoint(f.evidence)]:
+            cited.update(finding.id for finding in citing)
+            findings, highest = citing + findings, community.level
+    left_out = reports[0].left_out
+    shortened, unseen = (
+        set(left_out.record_ids[: left_out.shortened]),
+        set(left_out.record_ids[left_out.shortened :]),
+    )
+    return EntityPlace(
+        record=entity,
+        leaf=path[0],
+        seen="left out"
+        if entity.id in unseen
+        else "shortened"
+        if entity.id in shortened
+        else "whole",
+        relationships=len(links),
+        relationships_left_out=len(unseen.intersection(links.values())),
+        highest_level=highest,
+        findings=findings,
+    )

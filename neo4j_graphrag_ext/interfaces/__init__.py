@@ -1,0 +1,1 @@
+"""The ways in: the command, the web page, MCP, and a first hour's `demo`, `init` and `check`."""

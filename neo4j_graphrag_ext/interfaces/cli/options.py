@@ -1,0 +1,34 @@
+"""Options that several commands share, and opening an index with them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from neo4j_graphrag_ext.api import GraphRAGIndex
+    from neo4j_graphrag_ext.settings import Settings
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+config = click.option("--config", type=FILE, help="The settings file. [default: graphrag-ext.toml]")
+index = click.option("--index", metavar="NAME", help="The index, or a tenant's.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+extractive = click.option(
+    "--extractive", is_flag=True, default=None, help="Use labelled extracts and no model."
+)
+dry_run = click.option("--dry-run", is_flag=True, help="Print the cost. Spend and write nothing.")
+
+
+def settings_from(**given: Any) -> Settings:
+    """Options that were not given leave their settings alone."""
+    from neo4j_graphrag_ext.settings import Settings
+
+    return Settings(**{name: value for name, value in given.items() if value is not None})
+
+
+def open_index(**given: Any) -> GraphRAGIndex:
+    from neo4j_graphrag_ext.api import GraphRAGIndex
+    from neo4j_graphrag_ext.interfaces.cli.bars import progress_for_stderr
+
+    return GraphRAGIndex(settings_from(**given), progress=progress_for_stderr())

@@ -1,0 +1,133 @@
+"""The commands that read an index."""
+
+import json
+import signal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.interfaces.cli import options, terminal
+from neo4j_graphrag_ext.interfaces.cli.terminal import emit, say
+
+
+@click.command()
+@click.argument("question", nargs=-1, required=True)
+@click.option("--budget", type=int, help="Prompt tokens, map and reduce together. [default: 24000]")
+@click.option("--level", type=int, help="Read every report at this depth instead. 0 is the root.")
+@click.option("--yes", "-y", is_flag=True, help="Go on when a level takes over a million tokens.")
+@options.dry_run
+@click.option("--explain", is_flag=True, help="Print the receipt in full.")
+@click.option("--html", type=options.FILE, help="Also write the answer on a map, to this file.")
+@options.extractive
+@options.index
+@options.config
+@options.as_json
+def ask(
+    question: tuple[str, ...],
+    budget: int | None,
+    level: int | None,
+    yes: bool,
+    dry_run: bool,
+    explain: bool,
+    html: Path | None,
+    as_json: bool,
+    **given: Any,
+) -> int:
+    """Answer a question about the whole graph, with citations."""
+    text = " ".join(question)
+    if html:
+        terminal.check_page_path(html)
+    with options.open_index(**given) as index:
+        if dry_run:
+            return emit(index.estimate(text, budget=budget, level=level), as_json)
+        answer = index.ask(
+            text,
+            budget=budget,
+            level=level,
+            on_text=None if as_json else terminal.stream,
+            confirm=terminal.asking(yes, "Spend it?"),
+        )
+        status = emit(answer, True) if as_json else terminal.finish_answer(answer, explain)
+        if html:
+            terminal.save_page(html, index.explore(answer))
+            say(f"Wrote {html}.", err=True)
+    return status
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--entity", metavar="NAME", help="Show where an entity is, and what cites it.")
+@click.option("--depth", type=click.IntRange(0), help="Levels of the tree, from ID or the root.")
+@options.index
+@options.config
+@options.as_json
+def show(id: str | None, entity: str | None, depth: int | None, as_json: bool, **given: Any) -> int:
+    """Show the tree, or the report, finding or record with an ID."""
+    if entity is not None and (id or depth is not None):
+        raise click.UsageError("--entity goes without an ID or --depth. Quote a name with spaces.")
+    with options.open_index(**given) as index:
+        if entity is not None:
+            return emit(index.entity(entity), as_json)
+        return emit(
+            index.show(id) if id and depth is None else index.tree(id, depth=depth), as_json
+        )
+
+
+@click.command()
+@click.option(
+    "--output",
+    "-o",
+    type=options.FILE,
+    default="graphrag-ext.html",
+    show_default=True,
+    help="The file to write.",
+)
+@options.index
+@options.config
+@options.as_json
+def explore(output: Path, as_json: bool, **given: Any) -> None:
+    """Write a map of the index as one HTML file that needs no network."""
+    terminal.check_page_path(output)
+    with options.open_index(**given) as index:
+        terminal.save_page(output, index.explore())
+    say(json.dumps({"path": str(output)}) if as_json else output)
+
+
+@click.command()
+@click.option(
+    "--index",
+    "names",
+    metavar="NAME",
+    multiple=True,
+    help="An index to serve. Repeat it for more. Needed when there are several.",
+)
+@click.option(
+    "--budget", type=int, help="The most prompt tokens for one question. [default: 24000]"
+)
+@options.extractive
+@options.config
+def mcp(names: tuple[str, ...], **given: Any) -> None:
+    """Serve indexes, read-only, to an MCP client on stdin and stdout."""
+    from neo4j_graphrag_ext.api import GraphRAGIndex
+
+    try:
+        from neo4j_graphrag_ext.interfaces.mcp_server import build_server
+    except ImportError as error:
+        raise SettingsError(
+            'The MCP server needs the `mcp` extra. Run `pip install ".[mcp]"` in the project\'s '
+            "checkout.",
+            str(error),
+        ) from None
+    # There is nothing to save, and unwinding would wait for the thread that reads stdin.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)
+    settings = options.settings_from(**given)
+    if settings.index and not names:
+        names = (settings.index,)
+    with GraphRAGIndex(settings.model_copy(update={"index": None})) as graph:
+        build_server(graph, names).run("stdio")
+
+
+COMMANDS = (ask, show, explore, mcp)

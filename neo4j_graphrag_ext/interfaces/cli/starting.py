@@ -1,0 +1,63 @@
+"""The commands of a first hour."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from neo4j_graphrag_ext.interfaces.cli import options
+from neo4j_graphrag_ext.interfaces.cli.terminal import emit
+
+
+@click.command()
+@click.argument("question", required=False)
+@click.option(
+    "--graph",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A folder with nodes.jsonl and relationships.jsonl, in place of the built-in graph.",
+)
+@click.option("--keep", is_flag=True, help="Leave the server up until Ctrl-C.")
+@click.option("--yes", "-y", is_flag=True, help="Go on when the estimate is above the daily cap.")
+@options.extractive
+def demo(
+    question: str | None, graph: Path | None, keep: bool, yes: bool, extractive: bool | None
+) -> int:
+    """Try it all on a private, temporary Neo4j. It needs no key and no Java."""
+    from neo4j_graphrag_ext.interfaces.demo.folder import check_folder
+
+    if graph:
+        check_folder(graph)
+
+    from neo4j_graphrag_ext.interfaces.cli.demo import run_demo
+
+    return run_demo(options.settings_from(extractive=extractive), graph, question, keep, yes)
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace the file's mapping and comments if it exists.")
+@click.option("--survey", is_flag=True, help="Propose a mapping even for a known shape or index.")
+@options.index
+@options.config
+@options.as_json
+def init(force: bool, survey: bool, index: str | None, config: Path | None, as_json: bool) -> int:
+    """Look at the database and write a commented settings file for it."""
+    from neo4j_graphrag_ext.interfaces.cli.bars import progress_for_stderr
+    from neo4j_graphrag_ext.interfaces.onboarding.init import initialise
+
+    return emit(initialise(config, index, force, survey, progress_for_stderr()), as_json)
+
+
+@click.command()
+@options.extractive
+@options.index
+@options.config
+@options.as_json
+def check(as_json: bool, **given: Any) -> int:
+    """Test Neo4j, GDS, the mapping and the model, and show what the model would be sent."""
+    from neo4j_graphrag_ext.interfaces.cli.bars import progress_for_stderr
+    from neo4j_graphrag_ext.interfaces.onboarding.check import run_checks
+
+    return emit(run_checks(options.settings_from(**given), progress_for_stderr()), as_json)
+
+
+COMMANDS = (demo, init, check)

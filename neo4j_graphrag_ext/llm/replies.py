@@ -1,0 +1,142 @@
+"""Reading what models really send: JSON amid prose or reasoning, with loose types."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import json_repair
+
+from neo4j_graphrag_ext.llm.failures import Garbled
+from neo4j_graphrag_ext.text import one_line, shorten
+
+_REASONING_END = re.compile(r"</(?:think|thinking|reasoning)>", re.IGNORECASE)
+_REASONING_START = re.compile(r"\s*<(?:think|thinking|reasoning)>", re.IGNORECASE)
+_ID = re.compile(r"\b[a-z]\d+\b")
+_INLINE_IDS = re.compile(r"\s*\[\s*[cefpr]\d+(?:\s*[,;]\s*[cefpr]\d+)*\s*\]")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+_WORD_SCORES = {"high": 0.8, "medium": 0.5, "low": 0.2, "none": 0.0}
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    evidence: tuple[str, ...]
+    score: float = 0
+
+
+@dataclass(frozen=True)
+class ReportReply:
+    title: str
+    summary: str
+    rating: float
+    rating_reason: str
+    findings: tuple[Statement, ...]
+
+
+def without_reasoning(content: str) -> str:
+    content = _REASONING_END.split(content)[-1]
+    return "" if _REASONING_START.match(content) else content
+
+
+def parse_report(content: str) -> ReportReply:
+    reply = _object_with(content, "findings")
+    findings = _statements(reply["findings"])
+    title, summary = _text(reply.get("title")), _text(reply.get("summary"))
+    if not findings:
+        raise Garbled("it has no findings")
+    return ReportReply(
+        shorten(title or summary or findings[0].text, 200),
+        summary,
+        _number(reply.get("rating"), 10),
+        _text(reply.get("rating_reason") or reply.get("rating_explanation")),
+        findings,
+    )
+
+
+def parse_points(content: str) -> tuple[Statement, ...]:
+    listed = _object_with(content, "points")["points"]
+    points = _statements(listed)
+    if listed and not points:
+        raise Garbled("its points have no text")
+    return points
+
+
+def _object_with(content: str, key: str) -> dict[str, Any]:
+    content = without_reasoning(content)
+    try:
+        parsed = json_repair.loads(content)
+    except ValueError, RecursionError:
+        parsed = None
+    found = _search(parsed, key)
+    if found is None:
+        raise Garbled(f"it holds no JSON object with a list of {key}")
+    # Repair would close a reply that broke off, and some servers do not say when one did.
+    if not _is_closed(content, key):
+        raise Garbled("it was cut off")
+    return found
+
+
+def _search(parsed: Any, key: str) -> dict[str, Any] | None:
+    """The last object that has the key, since drafts and examples come before the result."""
+    if isinstance(parsed, dict):
+        folded = _folded(parsed)
+        if isinstance(folded.get(key), list):
+            return folded
+        parsed = list(parsed.values())
+    if isinstance(parsed, list):
+        return next(filter(None, (_search(item, key) for item in reversed(parsed))), None)
+    return None
+
+
+def _folded(fields: dict[Any, Any]) -> dict[str, Any]:
+    return {str(name).lower(): value for name, value in fields.items()}
+
+
+def _is_closed(content: str, key: str) -> bool:
+    places = [*re.finditer(rf"""{key}(["']?)\s*:\s*(?=\[)""", content, re.IGNORECASE)]
+    # Only a key in double quotes is sure not to be words inside a string.
+    places = [place for place in places if place[1] == '"'] or places
+    rest = content[places[-1].end() :] if places else content
+    depth = 1
+    for mark in re.findall(r'"(?:[^"\\]|\\.)*"?|[][{}]', rest):
+        depth += (mark in "[{") - (mark in "]}")
+        if depth == 0:
+            return True
+    return False
+
+
+def _statements(items: list[Any]) -> tuple[Statement, ...]:
+    statements = []
+    for item in items:
+        fields = _folded(item) if isinstance(item, dict) else {"text": item}
+        names = (
+            ["text"] if fields.get("text") else ["finding", "description", "summary", "explanation"]
+        )
+        raw = " ".join(fields[name] for name in names if isinstance(fields.get(name), str))
+        evidence = fields.get("evidence") or []
+        cited = [
+            *(evidence if isinstance(evidence, list) else [evidence]),
+            *_INLINE_IDS.findall(raw),
+        ]
+        ids = [id for entry in cited for id in _ID.findall(str(entry).lower()) or [str(entry)]]
+        if text := _text(raw):
+            statements.append(Statement(text, tuple(ids), _number(fields.get("score"), 100)))
+    return tuple(statements)
+
+
+def _text(value: Any) -> str:
+    # Short ids mean nothing outside their prompt, and would pass for others in the next.
+    return one_line(_INLINE_IDS.sub("", value)) if isinstance(value, str) else ""
+
+
+def _number(value: Any, most: float) -> float:
+    """A number from 0 to `most`; the middle when the model gave none."""
+    if isinstance(value, str):
+        if match := _NUMBER.search(value):
+            value = float(match[0].replace(",", "."))
+        else:
+            value = _WORD_SCORES.get(value.strip().lower(), 0.5) * most
+    if not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
+        return most / 2
+    return float(min(max(value, 0), most))

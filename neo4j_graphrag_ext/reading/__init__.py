@@ -1,1 +1,0 @@
-"""From the user's graph, whatever its shape, to records."""

@@ -1,0 +1,187 @@
+"""Small graphs written as plain values, and planning them with no server."""
+
+import random
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+
+from neo4j_graphrag_ext.build.planning.limits import Limits
+from neo4j_graphrag_ext.build.planning.planner import Rules, plan_tree
+from neo4j_graphrag_ext.build.planning.tree import compare
+from neo4j_graphrag_ext.build.planning.units import edges_of
+from neo4j_graphrag_ext.build.reporting.context import measure
+from neo4j_graphrag_ext.graph import records
+from neo4j_graphrag_ext.llm.tokens import TokenCounter
+
+seeded = settings(max_examples=40)
+WORDS = TokenCounter(lambda text: len(text.split()))
+"""A line costs its words and one more."""
+LIMITS = Limits(leaf=120, leaf_most=150, children=4, children_most=5)
+
+
+@dataclass(frozen=True)
+class Link:
+    source: str
+    target: str
+    text: str = "knows"
+    weight: object = 1
+
+
+@dataclass
+class Sketch:
+    entities: dict = field(default_factory=dict)  # descriptions, by key
+    links: list = field(default_factory=list)
+    claims: list = field(default_factory=list)  # subject, object, text
+    names: dict = field(default_factory=dict)  # where they differ from the key
+
+    def __add__(self, other):
+        return Sketch(
+            self.entities | other.entities,
+            self.links + other.links,
+            self.claims + other.claims,
+            self.names | other.names,
+        )
+
+    def without(self, keys):
+        return replace(
+            self,
+            entities={key: text for key, text in self.entities.items() if key not in keys},
+            links=[k for k in self.links if k.source not in keys and k.target not in keys],
+        )
+
+    def merged(self, gone, kept):
+        """As an entity resolver leaves it."""
+        to = {gone: kept}
+        links = [
+            replace(k, source=to.get(k.source, k.source), target=to.get(k.target, k.target))
+            for k in self.links
+        ]
+        return replace(self, links=links).without({gone})
+
+    def shuffled(self, rng):
+        def mixed(items):
+            return rng.sample(list(items), len(items))
+
+        entities = dict(mixed(self.entities.items()))
+        return Sketch(entities, mixed(self.links), mixed(self.claims), self.names)
+
+    def graph(self):
+        by_key = {
+            key: records.entity(key, self.names.get(key, key), "", text)
+            for key, text in self.entities.items()
+        }
+        links = [
+            records.relationship(by_key[k.source], by_key[k.target], "RELATED", k.text, k.weight)
+            for k in self.links
+        ]
+        claims = [
+            records.claim("", by_key.get(subject, subject), by_key.get(object, object), "", text)
+            for subject, object, text in self.claims
+        ]
+        for link in links:
+            for end in link.ends:
+                end.degree += link.source is not link.target
+        return records.assemble(list(by_key.values()), links, claims)
+
+
+def village(name, size=6):
+    """A ring of entities. Six take 78 words, so that two villages do not share a leaf."""
+    keys = [f"{name}-{at}" for at in range(size)]
+    links = [Link(key, keys[at - 1]) for at, key in enumerate(keys)]
+    return Sketch(dict.fromkeys(keys, "lives in a village by itself"), links)
+
+
+def villages(count, name="v"):
+    """In a row, with one weak link from each to the one before."""
+    roads = [Link(f"{name}{at}-0", f"{name}{at - 1}-3", "visits", 0.1) for at in range(1, count)]
+    return sum((village(f"{name}{at}") for at in range(count)), Sketch(links=roads))
+
+
+def star(spokes):
+    keys = [f"spoke-{at}" for at in range(spokes)]
+    return Sketch(dict.fromkeys(["hub", *keys], ""), [Link(key, "hub") for key in keys])
+
+
+def scattered(rng, size, prefix="n", known=()):
+    """Hubs, chains, loners, loops, parallel links, odd weights and claims, all at random."""
+    keys = [f"{prefix}{at}" for at in range(size)]
+    anyone = [*known, *keys]
+
+    def text(most):
+        return "word " * rng.randrange(most) + str(rng.randrange(10))
+
+    def partner(at):
+        near = keys[max(0, at - 3) : at + 1]
+        return rng.choice(rng.choice([near, near, anyone[:2], anyone]))
+
+    weights = [1, 1, 1, 7, 0, -2, None, "heavy", float("nan"), float("inf")]
+    links = [
+        Link(key, partner(at), text(6), rng.choice(weights))
+        for at, key in enumerate(keys)
+        for _ in range(rng.choice([0, 1, 1, 3]))
+    ]
+    ends = [*anyone, "", "a stranger"]
+    claims = [(rng.choice(ends), rng.choice(ends), text(8)) for _ in range(size // 4)]
+    return Sketch({key: text(20) for key in keys}, links, claims)
+
+
+rngs = st.integers(0, 2**32).map(random.Random)
+sketches = st.builds(scattered, rngs, st.integers(1, 150))
+
+
+def neighbourhoods(edges, gamma):
+    """Stands where Leiden would: each item takes the label that it is most tied to."""
+    ties = defaultdict(list)
+    for source, target, weight in edges:
+        assert source != target and 0 < weight < np.inf, "GDS could not take this edge"
+        ties[source].append((target, weight))
+        ties[target].append((source, weight))
+    labels = {item: item for item in sorted(ties)}
+    for item in [*labels] * 3:
+        votes = Counter()
+        for other, weight in ties[item]:
+            votes[labels[other]] += weight
+        labels[item] = max(votes, key=lambda label: (votes[label], label))
+    return np.array(list(labels)), np.array(list(labels.values()))
+
+
+def planned(sketch, before=None, limits=LIMITS, counter=WORDS, **rules):
+    graph, plan = sketch.graph(), before.plan() if before else []
+    rules = Rules("test", limits, partial(measure, counter=counter), neighbourhoods, **rules)
+    return plan_tree(graph, edges_of(graph), plan, compare(graph, plan), rules)
+
+
+def leaf_with(tree, key):
+    [leaf] = [leaf for record, leaf in tree.leaf_of.items() if record.key == key]
+    return leaf
+
+
+def members(leaf):
+    return {record.key for record in leaf.records if record.kind == "entity"}
+
+
+def assert_sound(tree, sketch, limits=LIMITS, counter=WORDS):
+    """The hierarchy is a tree, each record is in one leaf, and nothing is too large."""
+    communities = list(tree.root.bottom_up())
+    assert tree.root.parent is None
+    assert len({community.id for community in communities}) == len(communities)
+    for parent in (community for community in communities if community.children):
+        assert 2 <= len(parent.children) <= limits.children_most
+        assert all(child.parent is parent for child in parent.children)
+        assert not parent.records
+    graph = sketch.graph()
+    assert Counter(r.id for r in tree.root.all_records()) == Counter(r.id for r in graph)
+    for leaf in tree.root.leaves():
+        assert leaf.records
+        assert leaf.tokens == sum(counter.line(record.text) for record in leaf.records)
+        assert leaf.tokens <= limits.leaf_most or len(members(leaf)) <= 1
+        for record in leaf.records:
+            assert tree.leaf_of[record] is leaf
+            homes = [tree.leaf_of[end] for end in (record.source, record.target) if end]
+            assert not homes or leaf in (homes[:1] if record.kind == "claim" else homes)
+    difference = compare(graph, tree.plan())
+    assert not (difference.changed_leaves or difference.added)

@@ -1,0 +1,86 @@
+"""The protocol, against real local servers. Opt-in: docs/models-and-cost.md says how.
+
+Each must serve a model named `smol` with a context of 2,048 tokens.
+"""
+
+import json
+import os
+
+import pytest
+
+from neo4j_graphrag_ext.errors import ModelError
+from tests.llm.caller import prompt_of
+
+pytestmark = pytest.mark.slow
+
+
+def server_named_by(variable):
+    url = os.environ.get(variable)
+    return pytest.param(url, id=variable, marks=pytest.mark.skipif(not url, reason="opt-in"))
+
+
+OLLAMA, LLAMA_CPP = server_named_by("TEST_OLLAMA_URL"), server_named_by("TEST_LLAMA_CPP_URL")
+
+
+def settings_for(url):
+    return {
+        "openai_base_url": url,
+        "openai_api_key": None,
+        "model": "smol",
+        "temperature": 0,
+        "concurrency": 1,
+        "timeout": 600,
+        "max_output_tokens": 400,
+    }
+
+
+@pytest.mark.parametrize("url", [OLLAMA])
+def test_a_build_and_a_question(url, graph, open_index):
+    graph.add(
+        [
+            {"id": "Ada", "description": "Keeps the lighthouse."},
+            {"id": "Ben", "description": "A sailor."},
+        ],
+        [{"source": "Ben", "target": "Ada", "description": "Ben brings Ada oil."}],
+    )
+    index = open_index(**settings_for(url), prompt_tokens=1300)
+
+    [run] = index.refresh().runs
+    assert (run.outcome, run.stand_ins) == ("published", 0)
+    report = index.show(index.tree().communities[0].id)
+    assert (report.kind, report.model) == ("model", "smol")
+
+    # A model this small cites only what an example shows it.
+    example = {"points": [{"text": "Ben brings Ada oil.", "score": 90, "evidence": ["f1", "r1"]}]}
+    asking = open_index(
+        **settings_for(url), prompt_tokens=1300, instructions=f"Example: {json.dumps(example)}"
+    )
+    answer = asking.ask("Who brings Ada oil?")
+    print(report, answer, sep="\n")
+    assert answer.outcome == "answered"
+    assert answer.receipt.usage.of("reduce").output_tokens > 0
+
+
+@pytest.mark.parametrize("url", [OLLAMA, LLAMA_CPP])
+def test_too_large_a_limit_stops_the_build(url, graph, open_index):
+    graph.add_villages(villages=12)
+    index = open_index(**settings_for(url) | {"max_output_tokens": 20})
+    with pytest.raises(ModelError, match="GRAPHRAG_EXT_PROMPT_TOKENS") as stop:
+        index.refresh()
+    print(stop.value)
+    assert graph.value("MATCH (n:GraphRAGReport|GraphRAGDraft) RETURN count(n)") == 0
+
+
+@pytest.mark.parametrize("url", [OLLAMA])
+def test_a_slight_cut_is_caught_too(url, caller):
+    prompt = prompt_of(records=170)
+    assert 2048 < prompt.message_tokens < 2048 / 0.7  # so the count alone shows no shortfall
+    with pytest.raises(ModelError, match="silently cut"):
+        caller(**settings_for(url) | {"max_output_tokens": 20}).report(prompt)
+
+
+@pytest.mark.parametrize("url", [OLLAMA, LLAMA_CPP])
+def test_the_output_limit_holds(url, caller):
+    run = caller(**settings_for(url) | {"max_output_tokens": 3})
+    assert not run.answer()
+    assert run.meter.usage.output_tokens == 3
