@@ -31,7 +31,7 @@ QUOTED_CHARACTERS = 1800  # shared by a reply's quotations, so few records are q
 
 @dataclass
 class Call:
-    kind: str  # report, map, reduce or embed
+    kind: str  # report, amendment, plan, map, reduce, embed, or another schema's name
     path: str
     body: dict
     headers: dict  # names in lower case
@@ -92,6 +92,10 @@ def default_content(call, report_tokens=0, count_tokens=estimate_tokens):
     """A well-formed reply that depends only on the prompt and quotes the records it cites."""
     if call.kind == "report":
         return json.dumps(_padded(_report(call), report_tokens, count_tokens), ensure_ascii=False)
+    if call.kind == "amendment":
+        return json.dumps(_amendment(call), ensure_ascii=False)
+    if call.kind == "plan":
+        return json.dumps({"kind": "overview", "searches": []})
     if call.kind == "map":
         return json.dumps({"points": _points(call)}, ensure_ascii=False)
     cited = _quoted(list(call.records.items())[: 2 * POINTS])
@@ -122,6 +126,14 @@ def _report(call):
             for group in groups
         ],
     }
+
+
+def _amendment(call):
+    """One new finding on what is new. The report's own findings are k1, k2 and so on."""
+    cited = _quoted([record for record in call.records.items() if not record[0].startswith("k")])
+    finding = {"text": " / ".join(text for _, text in cited), "evidence": [i for i, _ in cited]}
+    findings = [finding | {"replaces": None}] if cited else []
+    return {"title": None, "summary": None, "findings": findings}
 
 
 def _padded(report, tokens, count_tokens):
@@ -155,10 +167,12 @@ def _kind(path, body):
         return "embed"
     wanted = body.get("response_format") or {}
     if wanted.get("type") == "json_schema":
-        return "map" if wanted["json_schema"]["name"] == "points" else "report"
+        name = wanted["json_schema"]["name"]
+        return "map" if name == "points" else name
     instructions = body["messages"][0]["content"]
     if wanted.get("type") == "json_object" or "JSON" in instructions.partition("Write in")[0]:
-        return "map" if '"points"' in instructions else "report"
+        by_field = {'"replaces"': "amendment", '"searches"': "plan", '"points"': "map"}
+        return next((kind for name, kind in by_field.items() if name in instructions), "report")
     return "reduce"
 
 
