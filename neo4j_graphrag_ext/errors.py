@@ -41,6 +41,10 @@ class DatabaseError(GraphRAGError):
     exit_status = ExitStatus.DATABASE
 
 
+class QueryTimeoutError(DatabaseError):
+    """The server ended a statement at its time limit."""
+
+
 class NotFoundError(GraphRAGError):
     """No such index, id or entity."""
 

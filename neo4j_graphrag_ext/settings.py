@@ -14,6 +14,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     Field,
+    Json,
     SecretStr,
     ValidationError,
     field_validator,
@@ -63,6 +64,7 @@ class Settings(BaseSettings):
     index: str | None = Field(
         None, min_length=1, description="The index to use. Unset, `default` or the only one."
     )
+    tenant: str | None = Field(None, description="The tenant whose index to use.")
     shape: str | None = Field(None, description="A known shape, in place of detection. Stored.")
     mapping: Mapping | None = Field(None, description="Your own mapping. Stored.")
     tenant_property: str | None = Field(
@@ -104,6 +106,9 @@ class Settings(BaseSettings):
     output_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = Field(
         None, description="The request field for that limit. Unset, whichever the server takes."
     )
+    extra_body: Json[dict[str, Any]] | dict[str, Any] | None = Field(
+        None, description="Further fields for each chat request. In a variable, write JSON."
+    )
     embedding_batch: int = Field(128, gt=0, le=2048, description="Passages per embedding call.")
     encoding: str = Field("o200k_base", description="A tiktoken encoding, or `estimate`.")
 
@@ -131,6 +136,10 @@ class Settings(BaseSettings):
     daily_embedding_token_cap: int = Field(
         25_000_000, ge=0, description="The same, for embeddings."
     )
+    daily_question_tokens: int = Field(
+        2_000_000, ge=0, description="Tokens for the questions put to `serve` in any 24 hours."
+    )
+    serve_token: SecretStr | None = Field(None, description="The token that `serve` asks for.")
     input_price: Price = Field(None, description="Per million prompt tokens.")
     output_price: Price = Field(None, description="Per million output tokens.")
     question_input_price: Price = Field(None, description="The same for `question_model`.")

@@ -17,7 +17,7 @@ from tenacity import (
     wait_exponential,
 )
 
-from neo4j_graphrag_ext.errors import DatabaseError, SettingsError
+from neo4j_graphrag_ext.errors import DatabaseError, QueryTimeoutError, SettingsError
 
 Row = dict[str, Any]
 
@@ -83,10 +83,13 @@ class Database:
             ) from None
         return cls(driver, name, prefix)
 
-    def read(self, query: str, /, **parameters: Any) -> list[Row]:
-        """Run a statement in a session in which the server refuses to write."""
+    def read(self, query: str, seconds: float | None = None, /, **parameters: Any) -> list[Row]:
+        """Run a statement in a session in which the server refuses to write.
+
+        After `seconds` the server ends it, and we raise QueryTimeoutError.
+        """
         with self.explaining_errors():
-            return self._run(neo4j.READ_ACCESS, query, parameters)
+            return self._run(neo4j.READ_ACCESS, neo4j.Query(query, timeout=seconds), parameters)
 
     def write(self, query: str, /, **parameters: Any) -> list[Row]:
         """Run a statement that is safe to repeat, as a transaction of its own.
@@ -94,7 +97,7 @@ class Database:
         The server commits it unaided, so a client that stalls holds no locks.
         """
         with self.explaining_errors():
-            return self._run(neo4j.WRITE_ACCESS, query, parameters)
+            return self._run(neo4j.WRITE_ACCESS, neo4j.Query(query), parameters)
 
     def stream(self, query: str, /, **parameters: Any) -> Iterator[Row]:
         """Like `read`, for a result that is too large to hold."""
@@ -125,7 +128,7 @@ class Database:
         wait=wait_exponential(0.05, exp_base=3),
         reraise=True,
     )
-    def _run(self, mode: str, query: str, parameters: dict[str, Any]) -> list[Row]:
+    def _run(self, mode: str, query: neo4j.Query, parameters: dict[str, Any]) -> list[Row]:
         with self._session(mode) as session:
             return [dict(record) for record in session.run(query, parameters)]
 
@@ -157,6 +160,12 @@ class Database:
             )
         if "DatabaseNotFound" in code:
             return DatabaseError(f"Neo4j has no database {self.name!r}. Check {prefix}DATABASE.")
+        if "TransactionTimedOut" in code:
+            return QueryTimeoutError(
+                "Neo4j ended a statement that took too long. If the limit is the server's own, "
+                "raise db.transaction.timeout.",
+                detail,
+            )
         if "AccessMode" in code:
             return SettingsError(
                 "The Cypher in a mapping may only read. Remove its writes.", detail

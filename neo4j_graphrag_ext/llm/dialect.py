@@ -54,7 +54,7 @@ class Dialect:
             request["response_format"] = {"type": "json_schema", "json_schema": prompt.schema}
         elif chosen["response_format"] == "json_object":
             request["response_format"] = {"type": "json_object"}
-        for name in ("temperature", "reasoning_effort"):
+        for name in ("temperature", "reasoning_effort", "extra_body"):
             if (value := getattr(self._settings, name)) is not None:
                 request[name] = value
         try:

@@ -23,6 +23,8 @@ class Statement:
     text: str
     evidence: tuple[str, ...]
     score: float = 0
+    replaces: str | None = None
+    """The short id of the statement that this one supersedes."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ def without_reasoning(content: str) -> str:
 
 
 def parse_report(content: str) -> ReportReply:
-    reply = _object_with(content, "findings")
-    findings = _statements(reply["findings"])
+    reply = object_with(content, "findings")
+    findings = parse_statements(reply["findings"])
     title, summary = _text(reply.get("title")), _text(reply.get("summary"))
     if not findings:
         raise Garbled("it has no findings")
@@ -55,14 +57,18 @@ def parse_report(content: str) -> ReportReply:
 
 
 def parse_points(content: str) -> tuple[Statement, ...]:
-    listed = _object_with(content, "points")["points"]
-    points = _statements(listed)
+    listed = object_with(content, "points")["points"]
+    points = parse_statements(listed)
     if listed and not points:
         raise Garbled("its points have no text")
     return points
 
 
-def _object_with(content: str, key: str) -> dict[str, Any]:
+def object_with(content: str, key: str) -> dict[str, Any]:
+    """The reply's JSON object that has a list under `key`, with its names in lower case.
+
+    Raises Garbled if there is none, or if the reply broke off.
+    """
     content = without_reasoning(content)
     try:
         parsed = json_repair.loads(content)
@@ -106,7 +112,7 @@ def _is_closed(content: str, key: str) -> bool:
     return False
 
 
-def _statements(items: list[Any]) -> tuple[Statement, ...]:
+def parse_statements(items: list[Any]) -> tuple[Statement, ...]:
     statements = []
     for item in items:
         fields = _folded(item) if isinstance(item, dict) else {"text": item}
@@ -121,7 +127,9 @@ def _statements(items: list[Any]) -> tuple[Statement, ...]:
         ]
         ids = [id for entry in cited for id in _ID.findall(str(entry).lower()) or [str(entry)]]
         if text := _text(raw):
-            statements.append(Statement(text, tuple(ids), _number(fields.get("score"), 100)))
+            score = _number(fields.get("score"), 100)
+            replaced = _ID.search(str(fields.get("replaces")).lower())
+            statements.append(Statement(text, tuple(ids), score, replaced[0] if replaced else None))
     return tuple(statements)
 
 

@@ -6,7 +6,7 @@ import pytest
 from neo4j_graphrag_ext import Progress, Settings
 from neo4j_graphrag_ext.build.clustering import gds
 from neo4j_graphrag_ext.embedded import EmbeddedServer, home
-from neo4j_graphrag_ext.errors import DatabaseError, NotFoundError, SettingsError
+from neo4j_graphrag_ext.errors import DatabaseError, NotFoundError, QueryTimeoutError, SettingsError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.interfaces.onboarding.check import run_checks
 from tests.graphs import Graph
@@ -42,6 +42,14 @@ def test_a_bad_address_is_refused_before_connecting(uri):
     with pytest.raises(SettingsError, match="NEO4J_URI") as raised:
         Database.connect(uri, "neo4j", None, None)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.core
+def test_the_server_ends_a_read_at_its_time_limit(driver):
+    endless = "UNWIND range(1, $n) AS a UNWIND range(1, $n) AS b RETURN sum(a % b) AS sum"
+    with pytest.raises(QueryTimeoutError):
+        Database(driver, None).read(endless, 0.1, n=1_000_000)
+    assert Database(driver, None).read(endless, 60, n=2) == [{"sum": 1}]
 
 
 def test_asking_before_a_refresh_spends_nothing(graph, model, open_index):
