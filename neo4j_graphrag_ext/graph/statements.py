@@ -20,35 +20,35 @@ _OURS = "|".join(LABELS)
 def entity_ids(mapping: Mapping, part: EntityMapping) -> str:
     """Up to `$most` rows of element id, and of what decides the tenant."""
     if mapping.tenant_property:
-        row = f"[elementId(n), toStringOrNull({_property('n', mapping.tenant_property)})]"
+        row = f"[elementId(n), toStringOrNull({property_of('n', mapping.tenant_property)})]"
     elif mapping.tenant_labels:
-        row = f"[elementId(n), [labels(n), {_property('n', part.type)}]]"
+        row = f"[elementId(n), [labels(n), {property_of('n', part.type)}]]"
     else:
         row = "elementId(n)"
-    return _paged(f"MATCH (n) WHERE {_is_entity(part)} WITH n LIMIT $most", "n", row)
+    return _paged(f"MATCH (n) WHERE {is_entity('n', part)} WITH n LIMIT $most", "n", row)
 
 
 def entities(mapping: Mapping, part: EntityMapping, tenant: str | None, excerpts: bool) -> str:
-    description, sources = _first("n", part.description), mapping.sources
+    description, sources = first_of("n", part.description), mapping.sources
     texts = _chunk_texts(mapping, sources, part, tenant) if excerpts and sources else "null"
     if part.description_where:
         # The chunks would say what the description was held back for.
         description, texts = (
-            f"CASE WHEN {_condition(part.description_where)} THEN {value} END"
+            f"CASE WHEN {condition(part.description_where)} THEN {value} END"
             for value in (description, texts)
         )
     columns = [
         "wanted",
         "labels(n)",
-        _property("n", part.key),
-        _all("n", part.name) if len(part.name) > 1 else _first("n", part.name),
+        property_of("n", part.key),
+        _all("n", part.name) if len(part.name) > 1 else first_of("n", part.name),
         *_described("n", part, description),
-        _chunks(mapping, sources, tenant) if sources else "null",
+        chunks(mapping, sources, tenant) if sources else "null",
         texts,
     ]
     return (
         "UNWIND $ids AS wanted MATCH (n) WHERE elementId(n) = wanted "
-        f"AND {_is_entity(part)} AND {_in_tenant('n', mapping, tenant)} "
+        f"AND {is_entity('n', part)} AND {in_tenant('n', mapping, tenant)} "
         f"WITH [{', '.join(columns)}] AS row RETURN collect(row) AS page"
     )
 
@@ -56,17 +56,17 @@ def entities(mapping: Mapping, part: EntityMapping, tenant: str | None, excerpts
 def relationships(mapping: Mapping, part: RelationshipMapping, tenant: str | None) -> str:
     conditions = [
         "elementId(a) = wanted",
-        _has_entity_label("b", mapping),
-        _in_tenant("a", mapping, tenant),
-        _in_tenant("b", mapping, tenant),
-        f"NOT {_of_another_tenant('r', mapping, tenant)}" if mapping.tenant_property else "true",
+        has_entity_label("b", mapping),
+        in_tenant("a", mapping, tenant),
+        in_tenant("b", mapping, tenant),
+        link_in_tenant("r", mapping, tenant),
     ]
     columns = [
         "wanted",
         "elementId(b)",
         "type(r)",
-        _property("r", part.weight),
-        *_described("r", part, _first("r", part.description)),
+        property_of("r", part.weight),
+        *_described("r", part, first_of("r", part.description)),
     ]
     match = (
         f"UNWIND $ids AS wanted {_links(mapping, part, conditions)} "
@@ -77,32 +77,44 @@ def relationships(mapping: Mapping, part: RelationshipMapping, tenant: str | Non
 
 def relationship_count(mapping: Mapping, part: RelationshipMapping) -> str:
     """Counts no further than `$most`."""
-    ends = [f"any(n IN [{end}] WHERE {_is_selected(mapping)})" for end in "ab"]
-    conditions = [_has_entity_label("a", mapping), *ends]
+    ends = [f"any(n IN [{end}] WHERE {is_selected(mapping)})" for end in "ab"]
+    conditions = [has_entity_label("a", mapping), *ends]
     return f"{_links(mapping, part, conditions)} WITH r LIMIT $most RETURN count(r) AS count"
 
 
 def _links(mapping: Mapping, part: RelationshipMapping, conditions: list[str]) -> str:
-    named = [name for other in mapping.relationships for name in other.types]
-    unnamed = f"NOT r:{_any_of(named)}" if named and not part.types else "true"
     return (
-        f"MATCH (a)-[r{':' if part.types else ''}{_any_of(part.types)}]->(b) "
-        f"WHERE {' AND '.join([*conditions, _condition(part.where), unnamed])}"
+        f"MATCH (a)-[r{':' if part.types else ''}{any_of(part.types)}]->(b) "
+        f"WHERE {' AND '.join([*conditions, is_relationship(mapping, part)])}"
     )
+
+
+def is_relationship(mapping: Mapping, part: RelationshipMapping) -> str:
+    """Whether `part` selects the relationship `r` from `a` to `b`, whatever its ends are."""
+    named = [name for other in mapping.relationships for name in other.types]
+    unnamed = f"NOT r:{any_of(named)}" if named else "true"
+    return f"{f'r:{any_of(part.types)}' if part.types else unnamed} AND {condition(part.where)}"
+
+
+def link_in_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
+    """Whether a relationship between two of the tenant's entities is the tenant's too."""
+    if not mapping.tenant_property:
+        return "true"
+    return f"NOT {of_another_tenant(variable, mapping, tenant)}"
 
 
 def claims(mapping: Mapping, part: ClaimMapping, tenant: str | None) -> str:
     columns = [
-        _property("n", part.key),
-        _property("n", part.subject),
-        _property("n", part.object),
-        f"[(n)-[link]-(e) WHERE {_has_entity_label('e', mapping)} | [type(link), elementId(e)]]",
-        _in_tenant("n", mapping, tenant),
-        *_described("n", part, _first("n", part.description)),
+        property_of("n", part.key),
+        property_of("n", part.subject),
+        property_of("n", part.object),
+        f"[(n)-[link]-(e) WHERE {has_entity_label('e', mapping)} | [type(link), elementId(e)]]",
+        in_tenant("n", mapping, tenant),
+        *_described("n", part, first_of("n", part.description)),
     ]
     match = (
-        f"MATCH (n:{quote(part.label)}) WHERE NOT n:{_OURS} AND {_condition(part.where)} "
-        f"AND NOT {_of_another_tenant('n', mapping, tenant)}"
+        f"MATCH (n:{quote(part.label)}) WHERE NOT n:{_OURS} AND {condition(part.where)} "
+        f"AND NOT {of_another_tenant('n', mapping, tenant)}"
     )
     return _paged(match, "n", f"[{', '.join(columns)}]")
 
@@ -113,8 +125,8 @@ def own_cypher(mapping: Mapping) -> list[str]:
     on_nodes += [mapping.claims.where] if mapping.claims else []
     on_links = [part.where for part in mapping.relationships]
     return [
-        *(f"MATCH (n) WHERE {_condition(c)} RETURN 1" for c in on_nodes if c),
-        *(f"MATCH (a)-[r]->(b) WHERE {_condition(c)} RETURN 1" for c in on_links if c),
+        *(f"MATCH (n) WHERE {condition(c)} RETURN 1" for c in on_nodes if c),
+        *(f"MATCH (a)-[r]->(b) WHERE {condition(c)} RETURN 1" for c in on_links if c),
         *mapping.queries,
     ]
 
@@ -132,41 +144,41 @@ def _described(
     variable: str, part: EntityMapping | RelationshipMapping | ClaimMapping, description: str
 ) -> list[str]:
     return [
-        _property(variable, part.type),
+        property_of(variable, part.type),
         description,
         _all(variable, part.properties) if part.properties else "null",
-        _property(variable, part.chunks),
-        _property(variable, part.documents),
+        property_of(variable, part.chunks),
+        property_of(variable, part.documents),
     ]
 
 
-def _chunks(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
-    document = _first("c", sources.document)
+def chunks(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+    document = first_of("c", sources.document)
     if sources.document_links:
-        name = _property("d", sources.document_name)
-        linked = f"head([(c)-[:{_any_of(sources.document_links)}]->(d) | {name}])"
+        name = property_of("d", sources.document_name)
+        linked = f"head([(c)-[:{any_of(sources.document_links)}]->(d) | {name}])"
         document = f"coalesce({linked}, {document})"
-    key = _property("c", sources.key)
-    return f"[{_chunk_pattern(mapping, sources, tenant)} | [{key}, {document}]]"
+    key = property_of("c", sources.key)
+    return f"[{chunk_pattern(mapping, sources, tenant)} | [{key}, {document}]]"
 
 
 def _chunk_texts(
     mapping: Mapping, sources: SourceMapping, part: EntityMapping, tenant: str | None
 ) -> str:
-    text = f"toStringOrNull({_property('c', sources.text)})"
-    name = f"toStringOrNull({_first('n', filter(None, (*part.name, part.key)))})"
+    text = f"toStringOrNull({property_of('c', sources.text)})"
+    name = f"toStringOrNull({first_of('n', filter(None, (*part.name, part.key)))})"
     return (
-        f"CASE WHEN {_first('n', part.description)} IS NULL THEN [c IN COLLECT {{ "
-        f"MATCH {_chunk_pattern(mapping, sources, tenant)} "
+        f"CASE WHEN {first_of('n', part.description)} IS NULL THEN [c IN COLLECT {{ "
+        f"MATCH {chunk_pattern(mapping, sources, tenant)} "
         f"AND toLower({text}) CONTAINS toLower({name}) RETURN c ORDER BY {text} LIMIT 20 }} "
         f"WHERE NOT {_is_shared(mapping, sources, tenant)} | {text}][..2] END"
     )
 
 
-def _chunk_pattern(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+def chunk_pattern(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
     return (
-        f"(n)-[:{_any_of(sources.links)}]-(c:{quote(sources.label)}) "
-        f"WHERE NOT {_of_another_tenant('c', mapping, tenant)}"
+        f"(n)-[:{any_of(sources.links)}]-(c:{quote(sources.label)}) "
+        f"WHERE NOT {of_another_tenant('c', mapping, tenant)}"
     )
 
 
@@ -175,68 +187,74 @@ def _is_shared(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> 
     if tenant is None and not any(part.where for part in mapping.entities):
         return "false"
     return (
-        f"any(n IN [(c)-[:{_any_of(sources.links)}]-(e) "
-        f"WHERE {_has_entity_label('e', mapping)} | e] "
-        f"WHERE NOT coalesce({_is_selected(mapping)} "
-        f"AND {_in_tenant('n', mapping, tenant)}, false))"
+        f"any(n IN [(c)-[:{any_of(sources.links)}]-(e) "
+        f"WHERE {has_entity_label('e', mapping)} | e] "
+        f"WHERE NOT coalesce({is_selected(mapping)} "
+        f"AND {in_tenant('n', mapping, tenant)}, false))"
     )
 
 
-def _is_selected(mapping: Mapping) -> str:
+def is_selected(mapping: Mapping) -> str:
     """About `n`, which a subquery cannot bind again but a list comprehension can."""
-    return f"({' OR '.join(_is_entity(part) for part in mapping.entities if part.label)})"
+    return f"({' OR '.join(is_entity('n', part) for part in mapping.entities if part.label)})"
 
 
-def _is_entity(part: EntityMapping) -> str:
-    return f"{_is_labelled('n', part)} AND NOT n:{_OURS} AND {_condition(part.where)}"
+def is_entity(variable: str, part: EntityMapping) -> str:
+    passes = bind(variable, "n", condition(part.where)) if part.where else "true"
+    return f"{is_labelled(variable, part)} AND NOT {variable}:{_OURS} AND {passes}"
 
 
-def _is_labelled(variable: str, part: EntityMapping) -> str:
+def bind(variable: str, name: str, cypher: str) -> str:
+    """A condition that was written about `name`, as one about `variable`."""
+    return cypher if variable == name else f"any({name} IN [{variable}] WHERE {cypher})"
+
+
+def is_labelled(variable: str, part: EntityMapping) -> str:
     if part.label == ANY_LABEL:
-        return f"{_property(variable, part.key)} IS NOT NULL"
+        return f"{property_of(variable, part.key)} IS NOT NULL"
     return f"{variable}:{quote(part.label)}"
 
 
-def _has_entity_label(variable: str, mapping: Mapping) -> str:
-    parts = [_is_labelled(variable, part) for part in mapping.entities if part.label]
+def has_entity_label(variable: str, mapping: Mapping) -> str:
+    parts = [is_labelled(variable, part) for part in mapping.entities if part.label]
     return f"({' OR '.join(parts) or 'false'})"
 
 
-def _in_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
+def in_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
     if tenant is None:
         return "true"
     if mapping.tenant_property:
-        return f"toStringOrNull({_property(variable, mapping.tenant_property)}) = $tenant"
+        return f"toStringOrNull({property_of(variable, mapping.tenant_property)}) = $tenant"
     return f"$tenant IN labels({variable})"
 
 
-def _of_another_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
+def of_another_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
     """What is marked with no tenant at all goes with the entities that it is linked to."""
     if tenant is None or ANY_LABEL in mapping.tenant_labels:
         return "false"
     if mapping.tenant_property:
-        marked = f"{_property(variable, mapping.tenant_property)} IS NOT NULL"
+        marked = f"{property_of(variable, mapping.tenant_property)} IS NOT NULL"
     else:
-        marked = f"{variable}:{_any_of(mapping.tenant_labels)}"
-    return f"({marked} AND NOT coalesce({_in_tenant(variable, mapping, tenant)}, false))"
+        marked = f"{variable}:{any_of(mapping.tenant_labels)}"
+    return f"({marked} AND NOT coalesce({in_tenant(variable, mapping, tenant)}, false))"
 
 
-def _property(variable: str, name: str) -> str:
+def property_of(variable: str, name: str) -> str:
     return f"{variable}.{quote(name)}" if name else "null"
 
 
 def _all(variable: str, names: Iterable[str]) -> str:
-    return f"[{', '.join(_property(variable, name) for name in names)}]"
+    return f"[{', '.join(property_of(variable, name) for name in names)}]"
 
 
-def _first(variable: str, names: Iterable[str]) -> str:
-    values = [f"nullIf({_property(variable, name)}, '')" for name in names]
+def first_of(variable: str, names: Iterable[str]) -> str:
+    values = [f"nullIf({property_of(variable, name)}, '')" for name in names]
     return f"coalesce({', '.join(values)})" if values else "null"
 
 
-def _any_of(names: Iterable[str]) -> str:
+def any_of(names: Iterable[str]) -> str:
     return "|".join(map(quote, names))
 
 
-def _condition(cypher: str) -> str:
+def condition(cypher: str) -> str:
     return f"({cypher}\n)" if cypher else "true"  # the line break ends a trailing comment
