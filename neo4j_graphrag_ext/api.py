@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Self
 import neo4j
 
 from neo4j_graphrag_ext.graph.database import Database
-from neo4j_graphrag_ext.index.indexes import IndexState, at_one_version
-from neo4j_graphrag_ext.index.reader import IndexReader
-from neo4j_graphrag_ext.index.search import Search
+from neo4j_graphrag_ext.index.naming import IndexName
+from neo4j_graphrag_ext.index.reader import IndexReader, read_index
 from neo4j_graphrag_ext.llm.client import Connection
 from neo4j_graphrag_ext.llm.endpoint import Endpoint
 from neo4j_graphrag_ext.llm.gate import Gate
@@ -34,7 +33,7 @@ class GraphRAGIndex:
 
     Methods block and are safe to call from several threads; from async code, use
     `asyncio.to_thread`. A `driver` or `client` that you pass stays yours to close. Where a method
-    takes `index`, it replaces the setting of that name for the one call.
+    takes `index` or `tenant`, it replaces the setting of that name for the one call.
     """
 
     def __init__(
@@ -93,6 +92,7 @@ class GraphRAGIndex:
         budget: int | None = None,
         level: int | None = None,
         index: str | None = None,
+        tenant: str | None = None,
         on_text: Callable[[str], object] | None = None,
         confirm: Callable[[QuestionEstimate], bool] | None = None,
     ) -> Answer:
@@ -101,7 +101,7 @@ class GraphRAGIndex:
         `on_text` gets the answer piece by piece, with its citations checked. `confirm` gets the
         estimate for a level that would take over a million tokens, and says whether to go on.
         """
-        asked = self._question(question, index, budget, level)
+        asked = self._question(question, self._name(index, tenant), budget, level)
         return asked.answer(confirm, self._progress, on_text)
 
     def points(
@@ -111,10 +111,13 @@ class GraphRAGIndex:
         budget: int | None = None,
         level: int | None = None,
         index: str | None = None,
+        tenant: str | None = None,
         confirm: Callable[[QuestionEstimate], bool] | None = None,
     ) -> Points:
         """Like `ask`, without the reduce."""
-        return self._question(question, index, budget, level).points(confirm, self._progress)
+        return self._question(question, self._name(index, tenant), budget, level).points(
+            confirm, self._progress
+        )
 
     def context(
         self,
@@ -123,9 +126,10 @@ class GraphRAGIndex:
         budget: int | None = None,
         level: int | None = None,
         index: str | None = None,
+        tenant: str | None = None,
     ) -> Context:
         """What `ask` would read. At most the question is embedded."""
-        return self._question(question, index, budget, level).context()
+        return self._question(question, self._name(index, tenant), budget, level).context()
 
     def estimate(
         self,
@@ -134,9 +138,10 @@ class GraphRAGIndex:
         budget: int | None = None,
         level: int | None = None,
         index: str | None = None,
+        tenant: str | None = None,
     ) -> QuestionEstimate:
         """What `ask` would cost. It calls no model."""
-        return self._question(question, index, budget, level).estimate()
+        return self._question(question, self._name(index, tenant), budget, level).estimate()
 
     def status(self, *, check: bool = False, runs: int = 5) -> Status:
         """Each index with its latest runs. `check` also reads the graph, to see if it is stale."""
@@ -145,35 +150,43 @@ class GraphRAGIndex:
         return status(self._services.database, self.settings, check, runs)
 
     def tree(
-        self, top: str | None = None, *, depth: int | None = None, index: str | None = None
+        self,
+        top: str | None = None,
+        *,
+        depth: int | None = None,
+        index: str | None = None,
+        tenant: str | None = None,
     ) -> Hierarchy:
         """The communities under one, or under the root."""
         from neo4j_graphrag_ext.index.browsing import tree
 
-        return self._published(index, lambda reader, state: tree(reader, state, top, depth))
+        return self._read(self._name(index, tenant), lambda reader: tree(reader, top, depth))
 
-    def show(self, id: str, *, index: str | None = None) -> Report | Trace | StoredRecord:
+    def show(
+        self, id: str, *, index: str | None = None, tenant: str | None = None
+    ) -> Report | Trace | StoredRecord:
         """A community's report, a finding traced down to its records, or a record."""
         from neo4j_graphrag_ext.index.browsing import open_id
 
-        return self._published(index, lambda reader, state: open_id(reader, state, id.strip()))
+        return self._read(self._name(index, tenant), lambda reader: open_id(reader, id.strip()))
 
-    def entity(self, name: str, *, index: str | None = None) -> EntityPlaces:
+    def entity(
+        self, name: str, *, index: str | None = None, tenant: str | None = None
+    ) -> EntityPlaces:
         """Where the entities of a name or key are, and how far up findings still cite them."""
         from neo4j_graphrag_ext.index.browsing import find_entity
 
-        def find(reader: IndexReader, state: IndexState) -> EntityPlaces:
-            return find_entity(reader, Search(self._services.database, state), state, name)
+        return self._read(self._name(index, tenant), lambda reader: find_entity(reader, name))
 
-        return self._published(index, find)
-
-    def explore(self, answer: Answer | None = None, *, index: str | None = None) -> str:
+    def explore(
+        self, answer: Answer | None = None, *, index: str | None = None, tenant: str | None = None
+    ) -> str:
         """One self-contained HTML page that maps the index, and an answer on it. Save as UTF-8."""
         from neo4j_graphrag_ext.interfaces.explore.data import page_data
         from neo4j_graphrag_ext.interfaces.explore.page import render_page
 
-        name = answer.receipt.index if answer else index
-        return render_page(self._published(name, partial(page_data, answer=answer)))
+        name = IndexName(answer.receipt.index) if answer else self._name(index, tenant)
+        return render_page(self._read(name, partial(page_data, answer=answer)))
 
     def drop(self, *, confirm: Callable[[list[str]], bool] | None = None) -> Dropped:
         """Remove the index, or all its tenants'. `confirm` gets their names first."""
@@ -182,18 +195,14 @@ class GraphRAGIndex:
         return drop(self._services, confirm, self._progress)
 
     def _question(
-        self, text: str, index: str | None, budget: int | None, level: int | None
+        self, text: str, index: IndexName, budget: int | None, level: int | None
     ) -> Question:
         from neo4j_graphrag_ext.ask.question import Question
 
         return Question(self._services, text, index, budget, level)
 
-    def _published[Loaded](
-        self, index: str | None, load: Callable[[IndexReader, IndexState], Loaded]
-    ) -> Loaded:
-        database = self._services.database
-        return at_one_version(
-            database,
-            index or self.settings.index,
-            lambda state: load(IndexReader(database, state.name), state),
-        )
+    def _name(self, index: str | None, tenant: str | None) -> IndexName:
+        return IndexName.of(self.settings, index, tenant)
+
+    def _read[Loaded](self, name: IndexName, load: Callable[[IndexReader], Loaded]) -> Loaded:
+        return read_index(self._services.database, name, load)

@@ -14,7 +14,6 @@ from neo4j_graphrag_ext.ask.selection import (
     room_for_breadth,
 )
 from neo4j_graphrag_ext.errors import GraphRAGError, SettingsError
-from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.index.indexes import IndexState
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.search import PassageHit, Search
@@ -32,21 +31,20 @@ _TOKENS_PER_FINDING_FETCHED = 400
 _MATCHES_THAT_STEER = 60
 
 
-def gather_level(database: Database, state: IndexState, level: int) -> Material:
-    reader = IndexReader(database, state.name)
+def gather_level(reader: IndexReader, level: int) -> Material:
+    state = reader.state
     cut = level_cut(_root(reader, state), level, reader.children)
     return Material(cut, reader.reports([community.id for community in cut]), [], [], "none")
 
 
 def gather_budgeted(
-    database: Database,
-    state: IndexState,
+    reader: IndexReader,
     question: str,
     budget: int,
     prompts: Prompts,
     embed: Embed | None,
 ) -> Material:
-    reader, search = IndexReader(database, state.name), Search(database, state)
+    state, search = reader.state, Search(reader)
     root, room = _root(reader, state), prompts.room(budget)
     if room < root.report_tokens:
         raise SettingsError(
@@ -63,7 +61,7 @@ def gather_budgeted(
     findings = rank_findings(search.findings(phrases, 10 + room // _TOKENS_PER_FINDING_FETCHED))
 
     steering = records[:_MATCHES_THAT_STEER]
-    paths = search.paths(sorted({match.item.community_id for match in steering}))
+    paths = reader.paths(sorted({match.item.community_id for match in steering}))
     cut = budgeted_cut(
         root,
         room_for_breadth(room, [*records, *findings], prompts.size),

@@ -13,8 +13,10 @@ from neo4j_graphrag_ext.ask.material import Item, Material
 from neo4j_graphrag_ext.ask.prompts import Prompts, Scored
 from neo4j_graphrag_ext.ask.receipts import reading_of, receipt_of
 from neo4j_graphrag_ext.errors import SettingsError, SpendingError
-from neo4j_graphrag_ext.index.indexes import IndexState, at_one_version
+from neo4j_graphrag_ext.index.indexes import IndexState
+from neo4j_graphrag_ext.index.naming import IndexName
 from neo4j_graphrag_ext.index.passages import StoredRecords
+from neo4j_graphrag_ext.index.reader import IndexReader, read_index
 from neo4j_graphrag_ext.llm.prompt import Prompt
 from neo4j_graphrag_ext.llm.usage import TYPICAL_REPLY_TOKENS, Meter
 from neo4j_graphrag_ext.parallel import Stop
@@ -61,7 +63,7 @@ class Question:
         self,
         services: Services,
         text: str,
-        index: str | None,
+        index: IndexName,
         budget: int | None,
         level: int | None,
     ) -> None:
@@ -72,7 +74,7 @@ class Question:
         self._services = services
         self._settings = settings = services.settings
         self._text = _checked(text, services)
-        self._index = index or settings.index
+        self._index = index
         self._level = level
         self._budget = settings.budget if budget is None and level is None else budget
         self._stop = Stop()
@@ -137,7 +139,8 @@ class Question:
         services, settings = self._services, self._settings
         embed = cache(self._embed) if with_vectors and not settings.extractive else None
 
-        def load(state: IndexState) -> _Loaded:
+        def load(reader: IndexReader) -> _Loaded:
+            state = reader.state
             if for_the_model:
                 services.endpoint.require(services.endpoint.question_model)
                 services.endpoint.require_chosen(state.model_host)
@@ -150,18 +153,16 @@ class Question:
                 recipe.instructions if settings.instructions is None else settings.instructions,
             )
             if self._budget is None:
-                material = gather_level(services.database, state, self._level or 0)
+                material = gather_level(reader, self._level or 0)
             else:
-                material = gather_budgeted(
-                    services.database, state, self._text, self._budget, prompts, embed
-                )
+                material = gather_budgeted(reader, self._text, self._budget, prompts, embed)
             batches, material = prompts.for_material(material, self._budget)
             items = [item for prompt in batches for item in prompt.sources(prompt.lines)[0]]
             ids = (id for item in items for id in item.record_ids)
             records = StoredRecords(services.database, state.name, ids)
             return _Loaded(state, material, prompts, batches, items, records)
 
-        return at_one_version(services.database, self._index, load)
+        return read_index(services.database, self._index, load)
 
     def _embed(self, model: str) -> list[float]:
         self._services.endpoint.require(model)

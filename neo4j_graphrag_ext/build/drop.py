@@ -5,14 +5,9 @@ from contextlib import closing
 
 from neo4j_graphrag_ext.build.clustering.gds import Gds
 from neo4j_graphrag_ext.errors import NotFoundError
-from neo4j_graphrag_ext.index.indexes import (
-    DEFAULT_INDEX,
-    existing_indexes,
-    load_index,
-    require_unambiguous,
-    several_indexes,
-)
+from neo4j_graphrag_ext.index.indexes import load_index
 from neo4j_graphrag_ext.index.lease import Lease
+from neo4j_graphrag_ext.index.naming import IndexName, named_indexes
 from neo4j_graphrag_ext.index.removal import drop_index, drop_schema_if_unused
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.results.runs import Dropped
@@ -24,16 +19,10 @@ def drop(
 ) -> Dropped:
     database, settings = services.database, services.settings
     try:
-        states = existing_indexes(database, settings.index)
+        states = named_indexes(database, IndexName.of(settings), deleting=True)
     except NotFoundError:
         drop_schema_if_unused(database)  # what an interrupted drop or first refresh left
         raise
-    require_unambiguous(settings.index, states)
-    families = {state.family for state in states}
-    if len(families) > 1:
-        if settings.index or DEFAULT_INDEX not in families:
-            raise several_indexes(state.name for state in states)
-        states = [state for state in states if state.family == DEFAULT_INDEX]
     names = [state.name for state in states]
     if confirm and not confirm(names):
         return Dropped(indexes=[])

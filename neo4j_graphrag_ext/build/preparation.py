@@ -137,7 +137,7 @@ def _plan_work(
         published.heads,
         load_drafts(database, state.name) if state.unfinished else {},
         _acceptable(job, state),
-        IndexReader(database, state.name).reports,
+        IndexReader(database, state).reports,
     )
     template = Template("report", services.counter, recipe.language, recipe.instructions)
     rules = Rules(

@@ -22,11 +22,10 @@ from neo4j_graphrag_ext.errors import (
 )
 from neo4j_graphrag_ext.index.indexes import (
     IndexState,
-    list_indexes,
     load_index,
-    require_unambiguous,
 )
 from neo4j_graphrag_ext.index.lease import Lease, naming, when_free
+from neo4j_graphrag_ext.index.naming import Address, IndexName, known_addresses, require_unambiguous
 from neo4j_graphrag_ext.index.removal import drop_schema_if_unused, empty_index
 from neo4j_graphrag_ext.index.schema import ensure_schema
 from neo4j_graphrag_ext.llm.usage import Meter
@@ -48,9 +47,10 @@ def refresh(
     services: Services, options: Options, confirm: Confirm | None, progress: Progress
 ) -> RefreshResult:
     family = find_family(services.database, services.settings)
-    family.require_shared_recipe(services.database)
+    family.require_shared_recipe()
     if options.accept_deletions:
-        require_unambiguous(services.settings.index, family.states)
+        known = known_addresses(services.database)
+        require_unambiguous(IndexName.of(services.settings), family.address, known)
     logger.info("Shape: %s.", family.recipe.shape)
     with closing(Gds(services.database, services.settings)) as gds:
         run = _Refresh(Job(services, family.recipe, options, gds, progress), family)
@@ -101,11 +101,11 @@ class _Refresh:
             if not self._settings.extractive:
                 endpoint = self._job.services.endpoint
                 endpoint.require(endpoint.report_model)
-                for state in self._family.states or list_indexes(self._database, self._family.name):
+                for state in self._family.states or self._family.stored:
                     endpoint.require_chosen(state.model_host)
             states = (when_free(self._database, state) for state in self._family.states)
             current = [self._as_configured(state) for state in states if state]
-            self._family = replace(self._family, states=current)
+            self._family = replace(self._family, stored=current)
             with self._loading_ahead():
                 prepared = self.prepare()
             tolerance = Tolerance(sum(one.reports_due + one.reports_kept for one in prepared))
@@ -169,9 +169,9 @@ class _Refresh:
             state = load_index(self._database, before.name) or before
         self._caps.update()
         ensure_schema(self._database)
-        [target] = replace(self._family, states=[state], tenant=state.tenant).targets(
-            self._database
-        )
+        [target] = replace(
+            self._family, stored=[state], address=Address(state.family, state.tenant)
+        ).targets(self._database)
         return prepare(self._job, target)
 
     def _as_configured(self, state: IndexState) -> IndexState:

@@ -29,6 +29,6 @@ def looks_erased(
     """Whether over half of the published entities have gone."""
     gone = difference.removed["entity"]
     if state.unfinished and state.root_id:  # the plan is ahead of what is published
-        published = Counter(IndexReader(database, state.name).member_keys())
+        published = Counter(IndexReader(database, state).member_keys())
         gone = (published - Counter(entity.key for entity in graph.entities)).total()
     return state.root_id is not None and 2 * gone > state.entity_count

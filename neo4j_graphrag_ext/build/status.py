@@ -5,7 +5,8 @@ from neo4j_graphrag_ext.build.family import Target, find_family
 from neo4j_graphrag_ext.build.staleness import matches
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.reader import read_graph
-from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, existing_indexes
+from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, list_indexes
+from neo4j_graphrag_ext.index.naming import IndexName, named_indexes, no_index_yet
 from neo4j_graphrag_ext.index.runs import history
 from neo4j_graphrag_ext.results.base import seconds_since
 from neo4j_graphrag_ext.results.runs import Counts, IndexStatus, Status
@@ -13,15 +14,20 @@ from neo4j_graphrag_ext.settings import Settings
 
 
 def status(database: Database, settings: Settings, check: bool, runs: int) -> Status:
-    states = existing_indexes(database, settings.index)
+    name = IndexName.of(settings)
+    states = list_indexes(database) if name == IndexName() else named_indexes(database, name)
+    if not states:
+        raise no_index_yet()
     verdicts: list[tuple[IndexState, bool | None]] = [(state, None) for state in states]
     if check:
-        names = [settings.index] if settings.index else sorted({s.family for s in states})
+        names = sorted({state.family for state in states})
         verdicts = []
-        for name in names:
+        for each in names:
             # Settings describe one family. Among several, each is held to what it has stored.
             own = settings if len(names) == 1 else Settings.model_construct()
-            family = find_family(database, own.model_copy(update={"index": name}))
+            family = find_family(
+                database, own if settings.index else own.model_copy(update={"index": each})
+            )
             verdicts += [
                 (target.state, _is_stale(database, family.recipe, target))
                 for target in family.targets(database)

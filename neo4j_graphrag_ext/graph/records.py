@@ -34,6 +34,7 @@ class Record:
     chunks: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
     values: str = ""  # searched and shown with it, but never to the report model
+    has_items: bool = False  # its description was a list, whose items need not end as sentences do
     id: int = 0  # lasts through edits of the text
     digest: int = 0  # changes with them
     degree: int = 0  # from GDS

@@ -2,7 +2,6 @@
 
 from neo4j_graphrag_ext.errors import NotFoundError
 from neo4j_graphrag_ext.index.ids import community_id_in, is_record_id
-from neo4j_graphrag_ext.index.indexes import IndexState
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.search import Search
 from neo4j_graphrag_ext.index.terms import phrases_of
@@ -22,11 +21,11 @@ _MOST_COMMUNITIES = 60  # shown when no depth is given
 _MOST_NAMESAKES = 20
 
 
-def tree(reader: IndexReader, state: IndexState, top: str | None, depth: int | None) -> Hierarchy:
+def tree(reader: IndexReader, top: str | None, depth: int | None) -> Hierarchy:
     """Without a depth, as many whole levels as fit a screen or two."""
-    layer = reader.communities([community_id_in(top or state.root_id or "")])
+    layer = reader.communities([community_id_in(top or reader.state.root_id or "")])
     if not layer:
-        raise _unknown(top or "", state)
+        raise _unknown(top or "", reader)
     communities = list(layer)
     while layer and (depth is None or layer[0].level - communities[0].level < depth):
         more = sum(community.child_count for community in layer)
@@ -34,10 +33,10 @@ def tree(reader: IndexReader, state: IndexState, top: str | None, depth: int | N
             break
         layer = reader.children([community.id for community in layer if community.child_count])
         communities += layer
-    return Hierarchy(index=state.name, communities=communities)
+    return Hierarchy(index=reader.state.name, communities=communities)
 
 
-def open_id(reader: IndexReader, state: IndexState, id: str) -> Report | Trace | StoredRecord:
+def open_id(reader: IndexReader, id: str) -> Report | Trace | StoredRecord:
     found: Report | Trace | StoredRecord | None = None
     if is_record_id(id):
         found = reader.published_record(id)
@@ -46,13 +45,14 @@ def open_id(reader: IndexReader, state: IndexState, id: str) -> Report | Trace |
     elif id.startswith(("grc-", "grr-")) and len(id) == len(community_id_in(id)):
         found = next(iter(reader.reports([community_id_in(id)])), None)
     if found is None:
-        raise _unknown(id, state)
+        raise _unknown(id, reader)
     return found
 
 
-def _unknown(id: str, state: IndexState) -> NotFoundError:
+def _unknown(id: str, reader: IndexReader) -> NotFoundError:
     return NotFoundError(
-        f"The index {state.name!r} has nothing with the id {shorten(one_line(id), 60)!r}. Ids "
+        f"The index {reader.state.name!r} has nothing with the id "
+        f"{shorten(one_line(id), 60)!r}. Ids "
         "start with grc-, grf- or grp-, and can change when a refresh rewrites a report. For an "
         "entity, use `show --entity NAME`."
     )
@@ -77,11 +77,11 @@ def _trace(reader: IndexReader, finding: Finding) -> Trace:
     )
 
 
-def find_entity(reader: IndexReader, search: Search, state: IndexState, name: str) -> EntityPlaces:
+def find_entity(reader: IndexReader, name: str) -> EntityPlaces:
     """By name, in any case, or by key."""
     places = []
     for leaf_id, records in reader.leaves_with(name, _MOST_NAMESAKES).items():
-        ids = search.paths([leaf_id])[leaf_id]
+        ids = reader.paths([leaf_id])[leaf_id]
         path = sorted(reader.communities(ids), key=lambda community: -community.level)
         reports = reader.reports([community.id for community in path])
         entities = {
@@ -91,15 +91,15 @@ def find_entity(reader: IndexReader, search: Search, state: IndexState, name: st
         }
         places += [_place(entity, records, path, reports) for entity in entities.values()]
     if not places:
-        hits = search.passages(phrases_of(name), 20)
+        hits = Search(reader).passages(phrases_of(name), 20)
         known = (one for hit in hits for one in hit.names or () if one)
         similar = close_to(name, known, most=5, cutoff=0.4)
         hint = f" Similar names: {listed(similar)}." if similar else ""
         raise NotFoundError(
-            f"The index {state.name!r} has no entity {shorten(name, 80)!r}. If the graph has it, "
-            f"check the mapping and refresh.{hint}"
+            f"The index {reader.state.name!r} has no entity {shorten(name, 80)!r}. If the graph "
+            f"has it, check the mapping and refresh.{hint}"
         )
-    return EntityPlaces(index=state.name, entities=places)
+    return EntityPlaces(index=reader.state.name, entities=places)
 
 
 def _is_called(entity: StoredRecord, name: str) -> bool:

@@ -1,12 +1,15 @@
 """Reading one index's published communities, reports and findings."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from operator import itemgetter
 from typing import Any
 
-from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.errors import GraphRAGError, NotFoundError, WithheldError
+from neo4j_graphrag_ext.graph.database import Database, Row
 from neo4j_graphrag_ext.index import statements
-from neo4j_graphrag_ext.index.indexes import native
+from neo4j_graphrag_ext.index.indexes import IndexState, native
+from neo4j_graphrag_ext.index.naming import IndexName, one_index
 from neo4j_graphrag_ext.index.passages import StoredRecords, records_in
 from neo4j_graphrag_ext.results.reports import (
     CommunitySummary,
@@ -21,11 +24,22 @@ _CYPHER = statements.load("reports")
 
 
 class IndexReader:
-    """Ids of another index find nothing."""
+    """One version of one index. Ids of another index find nothing."""
 
-    def __init__(self, database: Database, index: str) -> None:
-        self._database = database
-        self._index = index
+    def __init__(self, database: Database, state: IndexState) -> None:
+        self.database = self._database = database
+        self.state = state
+        self._index = state.name
+
+    def read(self, statement: str, /, **parameters: Any) -> list[Row]:
+        """Run a statement that may use `$index`, `$$PUBLISHED` and `$$STANDING`."""
+        return self.database.read(
+            statement, index=self.state.name, staged=[], staged_passages=[], **parameters
+        )
+
+    def paths(self, community_ids: list[str]) -> dict[str, list[str]]:
+        """Each community with all that are above it."""
+        return dict(self.read(_CYPHER["ancestors"], ids=community_ids)[0]["paths"])
 
     def communities(self, ids: list[str]) -> list[CommunitySummary]:
         return self._communities("communities", ids)
@@ -101,3 +115,41 @@ def _report(stored: dict[str, Any]) -> Report:
             "left_out": {name: stored[f"left_out_{name}"] for name in LeftOut.model_fields},
         }
     )
+
+
+def read_index[Loaded](
+    database: Database, name: IndexName, load: Callable[[IndexReader], Loaded]
+) -> Loaded:
+    """Load from a published index, and again if a refresh published meanwhile.
+
+    Reads are only read-committed, and can even see part of a commit.
+    """
+    state = one_index(database, name)
+    while True:
+        failure: Exception | None = None
+        if state.publishing:
+            time.sleep(0.05)
+        else:
+            _require_answering(state)
+            try:
+                loaded = load(IndexReader(database, state))
+            except (GraphRAGError, LookupError, ValueError) as error:
+                failure = error
+        before, state = state, one_index(database, IndexName(state.family, state.tenant))
+        if before.publishing or state.publishing or state.version != before.version:
+            continue
+        if failure:
+            raise failure
+        return loaded
+
+
+def _require_answering(state: IndexState) -> None:
+    if state.withheld:
+        raise WithheldError(
+            f"The index {state.name!r} is withheld, because over half of its entities have gone. "
+            "Restore them and refresh, or run `refresh --accept-deletions`."
+        )
+    if state.root_id is None:
+        raise NotFoundError(
+            f"The index {state.name!r} has no reports yet. Run `graphrag-ext refresh`."
+        )

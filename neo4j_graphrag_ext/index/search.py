@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import index_tag
-from neo4j_graphrag_ext.index.indexes import IndexState
+from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.schema import vector_index_name
 from neo4j_graphrag_ext.results.reports import Finding, ReportKind
 
@@ -33,9 +32,9 @@ class FindingHit:
 class Search:
     """Hits come best first."""
 
-    def __init__(self, database: Database, state: IndexState) -> None:
-        self._database = database
-        self._state = state
+    def __init__(self, reader: IndexReader) -> None:
+        self._reader = reader
+        self._state = reader.state
 
     def passages(self, phrases: list[str], most: int) -> list[PassageHit]:
         if not phrases:
@@ -55,23 +54,18 @@ class Search:
     def findings(self, phrases: list[str], most: int) -> list[FindingHit]:
         if not phrases:
             return []
-        [row] = self._database.read(
+        [row] = self._reader.read(
             _CYPHER["findings"],
             query=self._lucene(phrases),
             most=most,
-            index=self._state.name,
         )
         return [
             FindingHit(Finding.model_validate(f), kind, score) for f, kind, score in row["hits"]
         ]
 
-    def paths(self, community_ids: list[str]) -> dict[str, list[str]]:
-        """Each community with all that are above it."""
-        return dict(self._database.read(_CYPHER["ancestors"], ids=community_ids)[0]["paths"])
-
     def _hits(self, name: str, **parameters: Any) -> list[PassageHit]:
         statement = _CYPHER[name].replace("$$HITS", _CYPHER["hits"])
-        [row] = self._database.read(statement, index=self._state.name, **parameters)
+        [row] = self._reader.read(statement, **parameters)
         return [PassageHit(*hit) for hit in row["hits"]]
 
     def _lucene(self, phrases: list[str]) -> str:

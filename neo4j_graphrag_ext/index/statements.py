@@ -9,6 +9,11 @@ _FRAGMENTS = {
     "WHERE i.lease_token = $token AND i.lease_until > datetime.realtime() WITH i",
     "$$LOCKED": "MATCH (i:GraphRAGIndex {id: $index_id}) SET i.revision = i.revision + 0 WITH i "
     "WHERE i.lease_token = $token AND i.lease_until > datetime.realtime() WITH i",
+    # For a reader: whether the passage `p`, or the report `r`, belongs to its version.
+    "$$PUBLISHED": "p.index = $index AND CASE WHEN p.community_id IN $staged "
+    "THEN p.id IN $staged_passages ELSE EXISTS { "
+    "MATCH (leaf:GraphRAGCommunity {id: p.community_id}) WHERE p.id IN leaf.passage_ids } END",
+    "$$STANDING": "NOT r.community_id IN $staged",
     "$$RENEW": "SET i.lease_until = datetime.realtime() + duration({seconds: $lease_seconds})",
 }
 

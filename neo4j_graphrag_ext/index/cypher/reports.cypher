@@ -48,3 +48,8 @@ RETURN c.id AS id, c.passage_ids AS passage_ids LIMIT $most
 // name: is_published
 MATCH (c:GraphRAGCommunity {id: $community_id}) WHERE $passage_id IN c.passage_ids
 RETURN 1
+
+// name: ancestors
+UNWIND $ids AS id
+MATCH (c:GraphRAGCommunity {id: id})
+RETURN collect([id, [(c)<-[:GRAPHRAG_HAS_CHILD*0..]-(above) | above.id]]) AS paths

@@ -14,20 +14,14 @@ ORDER BY score DESC LIMIT $most
 $$HITS
 
 // name: hits
-// A passage that its leaf does not list belongs to another version.
-MATCH (c:GraphRAGCommunity {id: p.community_id})
-WHERE c.index = $index AND p.id IN c.passage_ids
+WITH p, score WHERE $$PUBLISHED
 WITH p, score ORDER BY score DESC, p.id
 RETURN collect([p.id, p.community_id, score, p.text, p.kinds, p.names]) AS hits
 
 // name: findings
 CALL db.index.fulltext.queryNodes('graphrag_finding_text', $query, {limit: $most})
 YIELD node AS f, score WHERE score > 0
-MATCH (r:GraphRAGReport)-[:GRAPHRAG_HAS_FINDING]->(f) WHERE f.index = $index
+MATCH (r:GraphRAGReport)-[:GRAPHRAG_HAS_FINDING]->(f) WHERE f.index = $index AND $$STANDING
 WITH r, f, score ORDER BY score DESC, f.id
 RETURN collect([f {.id, .text, .evidence, .record_ids, .all_records}, r.kind, score]) AS hits
 
-// name: ancestors
-UNWIND $ids AS id
-MATCH (c:GraphRAGCommunity {id: id})
-RETURN collect([id, [(c)<-[:GRAPHRAG_HAS_CHILD*0..]-(above) | above.id]]) AS paths

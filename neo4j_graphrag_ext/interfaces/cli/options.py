@@ -1,5 +1,6 @@
 """Options that several commands share, and opening an index with them."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +13,17 @@ if TYPE_CHECKING:
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 config = click.option("--config", type=FILE, help="The settings file. [default: graphrag-ext.toml]")
-index = click.option("--index", metavar="NAME", help="The index, or a tenant's.")
+_index = click.option("--index", metavar="NAME", help="The index, where there are several.")
+_tenant = click.option("--tenant", metavar="NAME", help="The tenant, where each has an index.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 extractive = click.option(
     "--extractive", is_flag=True, default=None, help="Use labelled extracts and no model."
 )
 dry_run = click.option("--dry-run", is_flag=True, help="Print the cost. Spend and write nothing.")
+
+
+def index[Command: Callable[..., Any]](command: Command) -> Command:
+    return _index(_tenant(command))
 
 
 def settings_from(**given: Any) -> Settings:

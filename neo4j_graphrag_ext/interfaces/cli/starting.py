@@ -39,7 +39,14 @@ def demo(
 @options.index
 @options.config
 @options.as_json
-def init(force: bool, survey: bool, index: str | None, config: Path | None, as_json: bool) -> int:
+def init(
+    force: bool,
+    survey: bool,
+    index: str | None,
+    tenant: str | None,
+    config: Path | None,
+    as_json: bool,
+) -> int:
     """Look at the database and write a commented settings file for it."""
     from neo4j_graphrag_ext.interfaces.cli.bars import progress_for_stderr
     from neo4j_graphrag_ext.interfaces.onboarding.init import initialise

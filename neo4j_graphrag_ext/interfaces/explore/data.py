@@ -4,7 +4,6 @@ from typing import Any
 
 from neo4j_graphrag_ext.errors import NotFoundError
 from neo4j_graphrag_ext.index.ids import is_record_id
-from neo4j_graphrag_ext.index.indexes import IndexState
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.results.answers import Answer
 from neo4j_graphrag_ext.results.reports import Report
@@ -12,7 +11,8 @@ from neo4j_graphrag_ext.results.reports import Report
 _MOST_LEFT_OUT_SHOWN = 50  # per report; its counts are always whole
 
 
-def page_data(reader: IndexReader, state: IndexState, answer: Answer | None) -> dict[str, Any]:
+def page_data(reader: IndexReader, answer: Answer | None) -> dict[str, Any]:
+    state = reader.state
     if answer and answer.receipt.version != state.version:
         raise NotFoundError("The index was refreshed after this answer. Ask again for its page.")
     communities = reader.all_communities()

@@ -14,7 +14,8 @@ from neo4j_graphrag_ext.graph.proposing.proposal import propose
 from neo4j_graphrag_ext.graph.proposing.survey import survey_graph
 from neo4j_graphrag_ext.graph.shapes import detect_shape, mapping_of
 from neo4j_graphrag_ext.graph.validation import labels_in
-from neo4j_graphrag_ext.index.indexes import DEFAULT_INDEX, IndexState
+from neo4j_graphrag_ext.index.indexes import IndexState
+from neo4j_graphrag_ext.index.naming import DEFAULT_INDEX
 from neo4j_graphrag_ext.interfaces.onboarding import settings_file
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.results.onboarding import Initialised
