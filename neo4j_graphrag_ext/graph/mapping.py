@@ -33,6 +33,16 @@ class _Described(_Part):
     documents: str = ""
     """The property that lists the names of source documents."""
 
+    @model_validator(mode="after")
+    def _hides_its_values(self) -> Self:
+        """So that one added line takes a property out of the reports."""
+        for field in ("description", "properties"):
+            shown = tuple(name for name in getattr(self, field) if name not in self.values)
+            object.__setattr__(self, field, shown)
+        if both := {self.type, *getattr(self, "name", ())}.intersection(self.values):
+            raise ValueError(f"shows {min(both)!r} as a name or type, so remove it from `values`")
+        return self
+
 
 class EntityMapping(_Described):
     label: str = ""
@@ -53,7 +63,9 @@ class EntityMapping(_Described):
             raise ValueError("needs a `label` or a `query`")
         if self.label == ANY_LABEL and not self.key:
             raise ValueError('needs a `key` when its `label` is "*"')
-        if self.label and not (self.key or self.name or self.description or self.properties):
+        if self.label and not (
+            self.key or self.name or self.description or self.properties or self.values
+        ):
             raise ValueError("needs a `key` or a `name`")
         return self
 
@@ -81,6 +93,9 @@ class ClaimMapping(_Described):
     object: str = ""
     object_link: str = ""
     """The type of the relationship that leads to the object rather than the subject."""
+
+
+type Entry = EntityMapping | RelationshipMapping | ClaimMapping
 
 
 class SourceMapping(_Part):

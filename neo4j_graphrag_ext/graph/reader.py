@@ -12,13 +12,22 @@ from neo4j_graphrag_ext.graph.database import Database, Row
 from neo4j_graphrag_ext.graph.mapping import (
     ClaimMapping,
     EntityMapping,
+    Entry,
     Mapping,
     RelationshipMapping,
 )
 from neo4j_graphrag_ext.graph.records import Graph, Record
 from neo4j_graphrag_ext.graph.scopes import Scope
 from neo4j_graphrag_ext.graph.sizes import MOST_ENTITIES, MOST_RELATIONSHIPS, extend_within
-from neo4j_graphrag_ext.graph.values import as_body, as_items, as_key, as_text, excerpts
+from neo4j_graphrag_ext.graph.values import (
+    as_body,
+    as_facts,
+    as_items,
+    as_key,
+    as_text,
+    ends_in_list,
+    excerpts,
+)
 from neo4j_graphrag_ext.index.ids import OUR_ID
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.text import counted, listed, one_line
@@ -40,6 +49,13 @@ def _holds_properties(value: Any) -> bool:
     if isinstance(value, list):
         return any(map(_holds_properties, value))
     return hasattr(value, "keys") or hasattr(value, "nodes")
+
+
+def _complete(record: Record, entry: Entry, prose: Any, shown: Any, values: Any) -> None:
+    record.entry = entry
+    record.has_items = ends_in_list(prose, shown)
+    if values:
+        record.values = as_facts(entry.values, values)
 
 
 class _Reader:
@@ -93,18 +109,18 @@ class _Reader:
         # Keys of different labels may coincide, as when both count from 1.
         prefix = f"{part.label}:" if len(self._mapping.entities) > 1 else ""
         for row in self._rows(statement, ids, "Reading entities"):
-            element_id, labels, key, name, type, prose, values, chunks, documents, links, texts = (
-                row
-            )
+            element_id, labels, key, name, *described, links, texts = row
+            type, prose, shown, values, chunks, documents = described
             if element_id in self._by_element_id:
                 continue
             key, type = as_key(key), as_text(type) or self._type_of(labels)
             name = as_text(name, " " if len(part.name) > 1 else ", ") or one_line(key)
-            body = as_body(prose, part.properties, values)
+            body = as_body(prose, part.properties, shown)
             if texts:
                 body = f"{body} {excerpts(name, texts)}".strip()
             full_key = prefix + key if key else f"{type or part.label}:{name or body}"
             record = records.entity(full_key, name or "(unnamed)", type, body)
+            _complete(record, part, None if texts else prose, None if texts else shown, values)
             if chunks or documents or links:
                 self._add_sources(record, chunks, documents, links or [])
             self._by_element_id[element_id] = record
@@ -143,13 +159,14 @@ class _Reader:
         known = self._by_element_id
         chunk_sets: dict[Record, frozenset[str]] = {}
         for row in self._rows(statement, list(known), "Reading relationships"):
-            start, end, own_type, weight, type, prose, values, chunks, documents = row
+            start, end, own_type, weight, type, prose, shown, values, chunks, documents = row
             source, target = known[start], known.get(end)
             if target is None:
                 continue
             type = sys.intern(as_text(type) or one_line(own_type))
-            body = as_body(prose, part.properties, values)
+            body = as_body(prose, part.properties, shown)
             record = records.relationship(source, target, type, body, weight, part.directed)
+            _complete(record, part, prose, shown, values)
             if not chunks and source.chunks and target.chunks:
                 # A relationship that names no source comes from the chunks that hold both ends.
                 few, many = sorted((source, target), key=lambda end: len(end.chunks))
@@ -169,7 +186,8 @@ class _Reader:
         named = {e.name: e for e in ordered} | {e.key: e for e in ordered}
         filtered = any(entry.where or entry.query for entry in mapping.entities)
         for row in (row for page in pages for row in page["page"]):
-            key, subject, object, links, in_tenant, type, prose, values, chunks, documents = row
+            key, subject, object, links, in_tenant, *described = row
+            type, prose, shown, values, chunks, documents = described
             if any(element_id not in self._by_element_id for _, element_id in links):
                 continue  # it is about an entity of another scope
             ends = self._claim_ends(part, links, as_text(subject), as_text(object), named)
@@ -177,8 +195,9 @@ class _Reader:
                 continue  # a name alone does not say whose it is
             if filtered and any(end and isinstance(end, str) for end in ends):
                 continue  # it may be about an entity that the filter holds back
-            body = as_body(prose, part.properties, values)
+            body = as_body(prose, part.properties, shown)
             record = records.claim(as_key(key), *ends, as_text(type), body)
+            _complete(record, part, prose, shown, values)
             self._add_sources(record, chunks, documents, [])
             yield record
 

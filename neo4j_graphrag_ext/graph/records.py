@@ -10,6 +10,7 @@ from itertools import chain, pairwise
 from operator import attrgetter
 from typing import Literal
 
+from neo4j_graphrag_ext.graph.mapping import Entry
 from neo4j_graphrag_ext.text import shorten
 
 Kind = Literal["entity", "relationship", "claim"]
@@ -34,7 +35,8 @@ class Record:
     chunks: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
     values: str = ""  # searched and shown with it, but never to the report model
-    has_items: bool = False  # its description was a list, whose items need not end as sentences do
+    has_items: bool = False  # its text ends in a list, whose items need not end as sentences do
+    entry: Entry | None = None  # the part of the mapping that read it
     id: int = 0  # lasts through edits of the text
     digest: int = 0  # changes with them
     degree: int = 0  # from GDS
@@ -142,9 +144,11 @@ def assemble(entities: list[Record], relationships: list[Record], claims: list[R
     """Give each record its id and digest, and put the records in order."""
     _order_entities(entities, relationships)
     _identify(entities, (record.key for record in entities))
-    relationships.sort(key=attrgetter("source.id", "target.id", "type", "text", "weight", "chunks"))
+    relationships.sort(
+        key=attrgetter("source.id", "target.id", "type", "text", "weight", "chunks", "values")
+    )
     _identify(relationships, (f"{r.ends[0].id} {r.ends[1].id} {r.type}" for r in relationships))
-    claims.sort(key=lambda record: (record.key, _content(record), record.chunks))
+    claims.sort(key=lambda record: (record.key, _content(record), record.chunks, record.values))
     _identify(claims, (record.key or _content(record) for record in claims))
     return Graph(entities, relationships, claims)
 
@@ -165,7 +169,7 @@ def _order_entities(entities: list[Record], relationships: list[Record]) -> None
         source, target = link.ends
         for end in twins.intersection(link.ends):
             around[end].append((source.key, target.key, link.text))
-    entities.sort(key=lambda e: (e.key, e.text, sorted(around.get(e, ())), e.chunks))
+    entities.sort(key=lambda e: (e.key, e.text, sorted(around.get(e, ())), e.chunks, e.values))
 
 
 def _identify(records: list[Record], identities: Iterable[str]) -> None:

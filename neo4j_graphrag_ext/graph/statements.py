@@ -147,6 +147,7 @@ def _described(
         property_of(variable, part.type),
         description,
         _all(variable, part.properties) if part.properties else "null",
+        _all(variable, part.values) if part.values else "null",
         property_of(variable, part.chunks),
         property_of(variable, part.documents),
     ]

@@ -111,7 +111,14 @@ def _tenant_problems(database: Database, mapping: Mapping) -> Iterator[str]:
 
 
 def _read_by(part: EntityMapping | RelationshipMapping | ClaimMapping) -> list[str]:
-    return [part.type, *part.description, *part.properties, part.chunks, part.documents]
+    return [
+        part.type,
+        *part.description,
+        *part.properties,
+        *part.values,
+        part.chunks,
+        part.documents,
+    ]
 
 
 def _missing(database: Database, pattern: str, what: str, names: Iterable[str]) -> Iterator[str]:

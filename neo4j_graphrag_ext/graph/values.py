@@ -45,16 +45,28 @@ def as_items(value: Any) -> tuple[str, ...]:
     return tuple(sorted(set(filter(None, map(as_text, items)))))
 
 
-def as_body(description: Any, names: Iterable[str], values: Iterable[Any]) -> str:
-    prose = as_text(description, " ")
-    if not names:
-        return prose
-    facts = "; ".join(
+def as_facts(names: Iterable[str], values: Iterable[Any]) -> str:
+    """Those that are set, as `name: value; name: value`."""
+    return "; ".join(
         f"{one_line(name)}: {text}"
         for name, value in zip(names, values, strict=True)
         if (text := as_text(value))
     )
+
+
+def as_body(description: Any, names: Iterable[str], values: Iterable[Any]) -> str:
+    prose = as_text(description, " ")
+    if not names:
+        return prose
+    facts = as_facts(names, values)
     return f"{prose} ({facts})" if prose and facts else prose or facts
+
+
+def ends_in_list(description: Any, values: list[Any] | None) -> bool:
+    """Whether the last thing in a body is a list, to which a writer may append."""
+    last = next(filter(as_text, reversed(values)), None) if values else None
+    last = description if last is None else last
+    return isinstance(last, list) or (isinstance(last, str) and SEPARATOR in last)
 
 
 def excerpts(name: str, chunk_texts: Iterable[Any], most: int = 2) -> str:

@@ -169,3 +169,40 @@ def test_no_matching_entity_lists_the_labels(graph, model, open_index):
     with pytest.raises(SettingsError, match=r"No node matches.*Film, Person"):
         open_index(mapping={"entities": FILM | {"where": "n.year < 0"}}).refresh()
     assert model.calls == []
+
+
+STOCK = {
+    "entities": {"label": "Part", "key": "id", "properties": ["colour", "left"], "values": "left"},
+    "relationships": {"values": "price"},
+    "claims": {"label": "Recall", "description": "text", "values": "units"},
+}
+
+
+def test_values_stand_beside_the_text_and_outside_its_digest(graph, read_all):
+    graph.run("""CREATE (a:Part {id: 'bolt', colour: 'grey', left: 0})-[:FITS {price: 1.5}]->
+        (:Part {id: 'nut'}), (:Recall {text: 'Rusts.', units: 9})-[:ABOUT]->(a)""")
+    [before] = read_all(mapping=STOCK).values()
+    assert {record.text: record.values for record in before} == {
+        "bolt (Part): colour: grey": "left: 0",
+        "nut (Part)": "",
+        "bolt -FITS-> nut": "price: 1.5",
+        "Claim about bolt: Rusts.": "units: 9",
+    }
+    graph.run("MATCH (a)-[r:FITS]->(), (c:Recall) SET a.left = 4, r.price = 2, c.units = 1")
+    [after] = read_all(mapping=STOCK).values()
+    assert [(r.id, r.digest) for r in after] == [(r.id, r.digest) for r in before]
+    assert after.digest() != before.digest()
+
+
+def test_a_name_cannot_be_hidden_as_a_value(read):
+    with pytest.raises(SettingsError, match="remove it from `values`"):
+        read(mapping={"entities": {"label": "Part", "name": "title", "values": "title"}})
+
+
+def test_a_text_that_ends_in_a_list_is_marked(graph, read_all):
+    graph.run("""CREATE (:Part {id: 'prose', text: 'Old.'}), (:Part {id: 'list', text: ['a', 'b']}),
+        (:Part {id: 'joined', text: 'a<SEP>b'}), (:Part {id: 'tags', text: 'Old.', tags: ['a']}),
+        (:Part {id: 'size', text: ['a'], tags: ['a'], size: 0})""")
+    entities = {"label": "Part", "key": "id", "description": "text", "properties": ["tags", "size"]}
+    [parts] = read_all(mapping={"entities": entities}).values()
+    assert {record.key for record in parts if record.has_items} == {"list", "joined", "tags"}
