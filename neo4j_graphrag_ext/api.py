@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import neo4j
 
+from neo4j_graphrag_ext.ask.control import Control
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.index.naming import IndexName
 from neo4j_graphrag_ext.index.reader import IndexReader, read_index
@@ -95,14 +96,15 @@ class GraphRAGIndex:
         tenant: str | None = None,
         on_text: Callable[[str], object] | None = None,
         confirm: Callable[[QuestionEstimate], bool] | None = None,
+        control: Control | None = None,
     ) -> Answer:
         """Answer within a budget of prompt tokens, or from every report at a level.
 
         `on_text` gets the answer piece by piece, with its citations checked. `confirm` gets the
         estimate for a level that would take over a million tokens, and says whether to go on.
         """
-        asked = self._question(question, self._name(index, tenant), budget, level)
-        return asked.answer(confirm, self._progress, on_text)
+        asked = self._question(question, self._name(index, tenant), budget, level, control)
+        return asked.answer(confirm, (control and control.progress) or self._progress, on_text)
 
     def points(
         self,
@@ -195,11 +197,16 @@ class GraphRAGIndex:
         return drop(self._services, confirm, self._progress)
 
     def _question(
-        self, text: str, index: IndexName, budget: int | None, level: int | None
+        self,
+        text: str,
+        index: IndexName,
+        budget: int | None,
+        level: int | None,
+        control: Control | None = None,
     ) -> Question:
         from neo4j_graphrag_ext.ask.question import Question
 
-        return Question(self._services, text, index, budget, level)
+        return Question(self._services, text, index, budget, level, control or Control())
 
     def _name(self, index: str | None, tenant: str | None) -> IndexName:
         return IndexName.of(self.settings, index, tenant)

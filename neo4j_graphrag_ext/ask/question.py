@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from neo4j_graphrag_ext.ask.citations import CheckedStream, CitedText, Markers
+from neo4j_graphrag_ext.ask.control import Control
 from neo4j_graphrag_ext.ask.extracts import extract_answer, extract_points
 from neo4j_graphrag_ext.ask.gathering import gather_budgeted, gather_level
 from neo4j_graphrag_ext.ask.mapper import Mapped, Mapper
@@ -19,7 +20,6 @@ from neo4j_graphrag_ext.index.passages import StoredRecords
 from neo4j_graphrag_ext.index.reader import IndexReader, read_index
 from neo4j_graphrag_ext.llm.prompt import Prompt
 from neo4j_graphrag_ext.llm.usage import TYPICAL_REPLY_TOKENS, Meter
-from neo4j_graphrag_ext.parallel import Stop
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.results.answers import (
     Answer,
@@ -66,6 +66,7 @@ class Question:
         index: IndexName,
         budget: int | None,
         level: int | None,
+        control: Control,
     ) -> None:
         if level is not None and budget is not None:
             raise SettingsError("--level reads all reports of a level. Pass it or --budget.")
@@ -77,9 +78,9 @@ class Question:
         self._index = index
         self._level = level
         self._budget = settings.budget if budget is None and level is None else budget
-        self._stop = Stop()
+        self._stop = control.stop
         self._model = services.model(self._stop, _TRIES)
-        self._meter = Meter(settings)
+        self._meter = control.meter or Meter(settings)
 
     def estimate(self) -> QuestionEstimate:
         return self._estimate(self._load(with_vectors=False))
