@@ -62,6 +62,11 @@ class GraphRAGIndex:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def services(self) -> Services:
+        """The open connections, for this package's own servers. Not a stable interface."""
+        return self._services
+
     def close(self) -> None:
         self._services.connection.close()
         if self._owns_driver:

@@ -137,7 +137,7 @@ class Settings(BaseSettings):
         25_000_000, ge=0, description="The same, for embeddings."
     )
     daily_question_tokens: int = Field(
-        2_000_000, ge=0, description="Tokens for the questions put to `serve` in any 24 hours."
+        2_000_000, ge=0, description="Tokens for questions to one `serve` or `mcp` in 24 hours."
     )
     serve_token: SecretStr | None = Field(None, description="The token that `serve` asks for.")
     input_price: Price = Field(None, description="Per million prompt tokens.")

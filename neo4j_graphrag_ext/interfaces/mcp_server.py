@@ -6,18 +6,20 @@ Tools return the text that the command prints, which costs a caller fewer tokens
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
+from mcp import MCPError
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import INVALID_PARAMS, ToolAnnotations
 from pydantic import Field
+from pydantic_core import to_json
 
 from neo4j_graphrag_ext.api import GraphRAGIndex
-from neo4j_graphrag_ext.errors import GraphRAGError, NotFoundError, SettingsError
+from neo4j_graphrag_ext.errors import GraphRAGError
+from neo4j_graphrag_ext.interfaces.served import MOST_REQUEST_BYTES, TOO_LARGE, Served
 from neo4j_graphrag_ext.results.reports import Trace
-from neo4j_graphrag_ext.results.runs import IndexStatus
-from neo4j_graphrag_ext.text import did_you_mean, listed
 
 _INSTRUCTIONS = (
     "Answers questions about a whole knowledge graph from reports on its communities. `ask` calls "
@@ -29,42 +31,10 @@ Index = Annotated[str, Field(description="A name from `list_indexes`. Needed onl
 CommunityId = Annotated[str, Field(description="An id that starts with grc-. Empty for the root.")]
 
 
-class _Served:
-    """The indexes that were named at the start. A caller never hears of another."""
-
-    def __init__(self, graph: GraphRAGIndex, names: Sequence[str]) -> None:
-        self._graph = graph
-        known = graph.status(runs=0).indexes
-        if not names and len(known) > 1:
-            raise SettingsError(
-                "There are several indexes. Name each one to serve with --index: "
-                f"{listed(status.index for status in known)}."
-            )
-        self._names = {_full_name(name, known) for name in names} or {known[0].index}
-
-    def statuses(self) -> list[IndexStatus]:
-        return [s for s in self._graph.status(runs=0).indexes if s.index in self._names]
-
-    def choose(self, name: str) -> str:
-        if not name and len(self._names) == 1:
-            [name] = self._names
-        if name not in self._names:
-            raise NotFoundError(f"Pass one of these as `index`: {listed(self._names)}.")
-        # Once dropped, its name could stand for another index's family or tenant.
-        if name not in (status.index for status in self.statuses()):
-            raise NotFoundError(f"The index {name!r} has been dropped. Refresh it to serve it.")
-        return name
-
-
-def _full_name(name: str, known: list[IndexStatus]) -> str:
-    """A family's name is not taken for all its tenants: each must be named."""
-    names = [status.index for status in known]
-    matches = [name] if name in names else [s.index for s in known if s.tenant == name]
-    if len(matches) == 1:
-        return matches[0]
-    if matches := matches or [known for known in names if known.startswith(f"{name}/")]:
-        raise SettingsError(f"Name each index to serve in full with --index: {listed(matches)}.")
-    raise NotFoundError(f"There is no index {name!r}. {did_you_mean(name, names)}")
+async def _limit_size(ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+    if len(to_json(ctx.params)) > MOST_REQUEST_BYTES:
+        raise MCPError(INVALID_PARAMS, TOO_LARGE)
+    return await call_next(ctx)
 
 
 @contextmanager
@@ -78,12 +48,13 @@ def _explaining_errors() -> Iterator[None]:
 
 def build_server(graph: GraphRAGIndex, names: Sequence[str] = ()) -> MCPServer[None]:
     """Serve the named indexes, or the only one. `graph`'s budget is the most for one question."""
-    served, most = _Served(graph, names), graph.settings.budget
+    served, most = Served(graph, names), graph.settings.budget
     server = MCPServer[None](
         "graphrag-ext",
         instructions=_INSTRUCTIONS,
         version=version("neo4j-graphrag-ext"),
         log_level=None,
+        middleware=[_limit_size],
     )
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     tool = server.tool(annotations=read_only, structured_output=False)
@@ -97,13 +68,13 @@ def build_server(graph: GraphRAGIndex, names: Sequence[str] = ()) -> MCPServer[N
     ) -> str:
         """Answer a question about the whole graph, with cited sources and what was not read."""
         with _explaining_errors():
-            return str(graph.ask(question, index=served.choose(index), budget=budget))
+            return str(served.ask(question, index, budget=budget))
 
     @tool
     def list_indexes() -> str:
         """The indexes that can be asked, with their sizes and ages."""
         with _explaining_errors():
-            shown = (s.model_copy(update={"lease_holder": None}) for s in served.statuses())
+            shown = served.statuses()
             return "\n\n".join(map(str, shown)) or "Every index served here has been dropped."
 
     @tool

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 from neo4j_graphrag_ext import GraphRAGError
 from neo4j_graphrag_ext.interfaces import mcp_server
@@ -148,6 +148,22 @@ def test_failures_are_explained_and_the_server_goes_on(index, model, connect):
     assert "OPENAI_API_KEY" in refusal and "sk-scripted-secret" not in refusal
     model.script = None
     assert "v1p2x" in call("ask", question=QUESTION)
+
+
+def test_questions_stop_at_the_daily_cap_and_browsing_goes_on(index, open_index, model, connect):
+    call = connect(build_server(open_index(daily_question_tokens=100)))
+    call("ask", question=QUESTION)
+    model.reset()
+    assert "daily_question_tokens" in call("ask", fails=True, question=QUESTION)
+    assert model.calls == []
+    assert "grc-" in call("browse_tree")
+
+
+def test_a_huge_request_is_refused(index, connect):
+    call = connect(build_server(index))
+    with pytest.raises(MCPError, match="larger than"):
+        call("trace_citation", id="x" * 1_000_001)
+    assert "grc-" in call("browse_tree")
 
 
 def test_a_slow_question_holds_up_no_other_tool(index, model, connect):
