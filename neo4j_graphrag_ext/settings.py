@@ -127,6 +127,9 @@ class Settings(BaseSettings):
     requests_per_minute: Limit = Field(None, description="Paces calls to this rate.")
     tokens_per_minute: Limit = Field(None, description="Paces calls to this rate.")
     timeout: float = Field(180, gt=0, le=86400, description="Seconds to wait for a reply.")
+    query_timeout: float = Field(
+        30, gt=0, le=3600, description="Seconds that one exact query may take in Neo4j."
+    )
     retry_seconds: float = Field(
         120, ge=0, le=86400, description="Give up on a model server that fails for this long."
     )

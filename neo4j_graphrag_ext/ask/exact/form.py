@@ -18,14 +18,15 @@ r2 to n2, up to {MOST_HOPS}. A hop leaves from the node numbered `source`, and i
 `label` may be "". Its `mode` is `required`, `optional` (keeps zeros) or `absent` (keeps what \
 has no such hop, with the hop's filters and the hops that leave from it).
 A field is an entity (n0), a property (n0.price, r1.`unit cost`), name(n0), type(n0), \
-description(n0), document(n0), degree(n0), year(), month() or day() of a date, an earlier column \
-(c1, c2), or arithmetic on these with + - * /. A date minus a date gives days. Text is converted \
-to numbers and dates for you.
+description(n0), document(n0), degree(n0), year(), quarter(), month(), day() or weekday() of a \
+date, an earlier column (c1, c2), or arithmetic on these with + - * /. A date minus a date gives \
+days. Text is converted to numbers and dates for you.
 A filter passes if any of its `values` fits. A value is a text, a number, a date (2024, 2024-03, \
 2024-03-31) or another field. A filter on a column (c2) filters the result.
 Columns whose aggregate is `none` group the others; to list or group entities use n0, not its \
 name. `count` counts distinct entities, relationships or values, and no aggregate takes an entity \
-or relationship twice. `order` lists columns, with - for descending ("-c2"). `limit` is 0 for \
+or relationship twice. An aggregate of an aggregated column sums the table up in one row. \
+`order` lists columns, with - for descending ("-c2"). `limit` is 0 for \
 all rows, of which {MOST_ROWS} are shown and the rest counted."""
 
 

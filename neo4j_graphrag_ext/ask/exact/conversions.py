@@ -1,0 +1,104 @@
+"""Untidy property values as texts, numbers and dates, in Cypher that never throws on them.
+
+A value that cannot be converted becomes null. The caller counts those.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from neo4j_graphrag_ext.graph.values import SEPARATOR, as_text
+
+Kind = Literal["number", "date", "text", "list", "entity", "relationship"]
+
+NO_VALUE = ("", "NULL", "null")
+# datetime() throws on a day that does not exist, so the pattern knows the calendar.
+_DAY = (
+    "([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    "|([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29)"
+)
+_TIME = (
+    "[T ]([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}((?<=:..:..)[.][0-9]{1,9})?"
+    "(Z|[+-](0[0-9]|1[0-7])(:?[0-5][0-9])?)?"
+)
+DATE = f"{_DAY}({_TIME})?"
+# Leading zeros and more digits than a float holds mark a code, such as a postcode.
+NUMBER = re.compile(r"[-+]?(?!0[0-9]|[0-9]{16})([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_PARAMETER = re.compile(
+    r"""`[^`]*`|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/|\$(\w+)""", re.DOTALL
+)
+
+
+def text(value: str) -> str:
+    cypher = f"trim(toStringOrNull({value}))"
+    for word in NO_VALUE:
+        cypher = f"nullIf({cypher}, '{word}')"
+    return cypher
+
+
+def texts(value: str) -> str:
+    """A list, or a single value, as a list of texts."""
+    return f"[item IN [each IN coalesce([] + {value}, []) | {text('each')}] WHERE item IS NOT NULL]"
+
+
+def separated(value: str) -> str:
+    """Like `texts`, for lists that a writer may have joined into one string."""
+    split = f"split({value}, '{SEPARATOR}')"
+    return texts(f"CASE WHEN {value} IS :: STRING THEN {split} ELSE {value} END")
+
+
+def number(value: str) -> str:
+    # On its own, toFloat takes "NaN", and reads "30d" as 30.
+    return f"CASE WHEN toStringOrNull({value}) =~ '[-+. 0-9eE]+' THEN toFloatOrNull({value}) END"
+
+
+def date(value: str) -> str:
+    """With its time of day. The name of a zone is dropped, since its offset comes before it."""
+    written = f"split(trim(toStringOrNull({value})), '[')[0]"
+    return f"CASE WHEN {written} =~ '{DATE}' THEN datetime(replace({written}, ' ', 'T')) END"
+
+
+def is_missing(value: str) -> str:
+    words = ", ".join(f"'{word}'" for word in NO_VALUE)
+    return f"coalesce(trim(toStringOrNull({value})), {value}, '') IN [{words}, []]"
+
+
+def kind_of(sample: Iterable[Any]) -> Kind | None:
+    """What most of a property's values are. None if it has none."""
+    kinds: Counter[Kind] = Counter()
+    for value in sample:
+        if isinstance(value, list):
+            return "list"
+        written = as_text(value).partition("[")[0]
+        if isinstance(value, float) or NUMBER.fullmatch(written):
+            kinds["number"] += 1
+        elif re.fullmatch("0[0-9]+", written):
+            return "text"
+        elif as_text(value) not in NO_VALUE:
+            kinds["date" if re.fullmatch(DATE, written) else "text"] += 1
+    return kinds.most_common(1)[0][0] if kinds else None
+
+
+def with_literals(statement: str, parameters: dict[str, Any]) -> str:
+    """A statement that needs no parameters. Strings, names and comments stay as they are."""
+    return _PARAMETER.sub(
+        lambda found: _literal(parameters[found[1]]) if found[1] in parameters else found[0],
+        statement,
+    )
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, str):
+        return f"'{''.join(map(_escaped, value))}'"
+    return "null" if value is None else repr(value).replace("e+", "e")
+
+
+def _escaped(character: str) -> str:
+    if character in "\\'":
+        return f"\\{character}"
+    if character.isprintable() or ord(character) > 0xFFFF:
+        return character
+    return f"\\u{ord(character):04x}"

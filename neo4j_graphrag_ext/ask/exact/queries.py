@@ -1,0 +1,130 @@
+"""Exact queries on one index: what can be asked, and the tables that come of it."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable
+from datetime import date
+from typing import Any
+
+from pydantic import ValidationError
+
+from neo4j_graphrag_ext.ask.exact import description
+from neo4j_graphrag_ext.ask.exact.computing import Computation
+from neo4j_graphrag_ext.ask.exact.form import MOST_QUERIES, FormError, Query
+from neo4j_graphrag_ext.ask.exact.reach import Bounds, Reach
+from neo4j_graphrag_ext.errors import GraphRAGError, QueryTimeoutError
+from neo4j_graphrag_ext.index.reader import IndexReader
+from neo4j_graphrag_ext.llm.tokens import TokenCounter
+from neo4j_graphrag_ext.results.tables import NoFigure, Table
+from neo4j_graphrag_ext.text import one_line, shorten
+
+logger = logging.getLogger(__name__)
+
+type AskAgain = Callable[[list[str]], list[Any]]
+"""Given some lines on what was wrong, returns forms."""
+
+_SECONDS_TO_DESCRIBE = 10
+_OWN_QUERY = (
+    "This index is read by a `query` of the mapping, and exact queries need labels and properties."
+)
+
+
+class ExactQueries:
+    """They read the live graph. Having a reader shows that the index is not withheld."""
+
+    def __init__(
+        self,
+        reader: IndexReader,
+        documents: Iterable[str] = (),
+        labels: Iterable[str] = (),
+        keys: Iterable[str] | None = None,
+        seconds: float = 30,
+    ) -> None:
+        self._database = reader.database
+        self._mapping = reader.state.recipe.mapping
+        under = None if keys is None else frozenset(keys)
+        self._bounds = Bounds(reader.state.tenant, tuple(documents), tuple(labels), under)
+        self._seconds = seconds
+
+    def describe(self, counter: TokenCounter, most_tokens: int = 1200) -> list[str]:
+        """The schema for the plan's prompt. It is empty where no query can be run."""
+        if self._mapping.queries:
+            return []
+        reach = self._reach(min(self._seconds, _SECONDS_TO_DESCRIBE))
+        try:
+            schema = description.from_sample(reach)
+        except GraphRAGError as error:
+            logger.debug("The graph could not be sampled. %s", error.message)
+            schema = description.from_mapping(reach)
+        for examples, groups in ((3, 30), (1, 30), (0, 30), (0, 15), (0, 8), (0, 4), (0, 1)):
+            lines = [f"Today is {date.today()}.", *schema.lines(examples, groups)]
+            if counter.count("\n".join(lines)) <= most_tokens:
+                return lines
+        return [shorten(line, max(1, most_tokens // len(lines))) for line in lines]
+
+    def run(self, form: Query | Any) -> Table | NoFigure:
+        return self._try(form)[0]
+
+    def answer(self, forms: list[Any], ask_again: AskAgain | None = None) -> list[Table | NoFigure]:
+        """Run a model's forms, and give it one more try at those that were wrong."""
+        tries = [self._try(form) for form in forms[:MOST_QUERIES]]
+        reason = f"A question runs at most {MOST_QUERIES} queries."
+        unrun = [NoFigure(title=_title(form), reason=reason) for form in forms[MOST_QUERIES:][:8]]
+        wrong = {at: problem for at, (_, problem) in enumerate(tries) if problem}
+        results = [result for result, _ in tries]
+        if not (wrong and ask_again):
+            return [*results, *unrun]
+        lines = [f"You wrote {_as_json(forms[at])} but: {problem}" for at, problem in wrong.items()]
+        lines.append(
+            "Give `queries` again with only these, mended. Replace a value only by a real one "
+            "that means the same. Leave out a query that cannot be mended."
+        )
+        again = [self.run(form) for form in ask_again(lines)[:MOST_QUERIES]]
+        # A model may well repeat the queries that were right.
+        done = {result.cypher for result in results if isinstance(result, Table)}
+        again = [r for r in again if not (isinstance(r, Table) and r.cypher in done)]
+        if sum(isinstance(result, Table) for result in again) >= len(wrong):
+            results = [result for at, result in enumerate(results) if at not in wrong]
+        else:  # which were mended is unknown, so none of the reasons is dropped
+            again = [result for result in again if isinstance(result, Table)]
+        return [*results, *again, *unrun]
+
+    def _try(self, form: Query | Any) -> tuple[Table | NoFigure, str]:
+        """The result, and what another try could mend."""
+        title = _title(form)
+        if self._mapping.queries:
+            return NoFigure(title=title, reason=_OWN_QUERY), ""
+        try:
+            computation = Computation(self._reach(self._seconds), _validated(form))
+            return computation.table(), " ".join(computation.unknown_values)
+        except FormError as error:
+            return NoFigure(title=title, reason=one_line(str(error))), one_line(str(error))
+        except QueryTimeoutError:
+            reason = f"The query took over {self._seconds:g} s, the limit set by `query_timeout`."
+        except GraphRAGError as error:
+            logger.debug("An exact query failed. %s", error)
+            reason = f"The query failed. {error.message}"
+        return NoFigure(title=title, reason=reason), ""
+
+    def _reach(self, seconds: float) -> Reach:
+        return Reach(self._database, self._mapping, self._bounds, seconds)
+
+
+def _validated(form: Query | Any) -> Query:
+    try:
+        return Query.model_validate(form)
+    except ValidationError as error:
+        problems = (
+            f"{'.'.join(map(str, problem['loc'])) or 'query'}: {problem['msg']}"
+            for problem in error.errors()[:3]
+        )
+        raise FormError(f"The form is not valid. {'; '.join(problems)}.") from None
+
+
+def _title(form: Query | Any) -> str:
+    title = form.get("title") if isinstance(form, dict) else getattr(form, "title", "")
+    return shorten(one_line(title), 200) if title and isinstance(title, str) else "this query"
+
+
+def _as_json(form: Any) -> str:
+    return shorten(json.dumps(form, ensure_ascii=False, separators=(",", ":"), default=str), 2000)

@@ -1,0 +1,288 @@
+"""What a query may reach: the mapping's nodes and relationships, in one tenant and one scope.
+
+Every variable of every statement is made here, with the condition that keeps it inside.
+"""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from neo4j_graphrag_ext.ask.exact import conversions
+from neo4j_graphrag_ext.errors import QueryTimeoutError
+from neo4j_graphrag_ext.graph import statements
+from neo4j_graphrag_ext.graph.database import Database, Row, quote
+from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, EntityMapping, Mapping, RelationshipMapping
+from neo4j_graphrag_ext.graph.statements import any_of, bind, first_of, property_of
+
+type Entry = EntityMapping | RelationshipMapping
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """A tenant, and a question's scope within it."""
+
+    tenant: str | None = None
+    documents: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    keys: frozenset[str] | None = None
+    """The entities under one community."""
+
+    @property
+    def is_scoped(self) -> bool:
+        return bool(self.documents or self.labels) or self.keys is not None
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    label: str
+    """The label or the relationship type in its pattern, if any."""
+    entries: tuple[tuple[Entry, str], ...]
+    """The entries of the mapping that may select it, each with its condition for doing so."""
+    is_node: bool
+
+    @property
+    def pattern(self) -> str:
+        inside = f"{self.name}:{quote(self.label)}" if self.label else self.name
+        return f"({inside})" if self.is_node else f"[{inside}]"
+
+    @property
+    def properties(self) -> list[str]:
+        return list(dict.fromkeys(name for entry, _ in self.entries for name in mapped(entry)))
+
+    def value(self, pick: Callable[[Any], str]) -> str:
+        """As the first entry that selects it has it, which is how a refresh reads it."""
+        values = [(selects, pick(entry)) for entry, selects in self.entries]
+        if len({value for _, value in values}) == 1:
+            return values[0][1]
+        while values and values[-1][1] == "null":
+            values.pop()
+        cases = " ".join(f"WHEN {selects} THEN {value}" for selects, value in values)
+        return f"CASE {cases} END" if cases else "null"
+
+    def stored(self, name: str) -> str:
+        def pick(entry: Entry) -> str:
+            if name in mapped(entry, with_description=False):
+                return property_of(self.name, name)
+            is_prose = name in entry.description
+            return self._if_readable(entry, property_of(self.name, name)) if is_prose else "null"
+
+        return self.value(pick)
+
+    def description(self) -> str:
+        return self.value(lambda e: self._if_readable(e, first_of(self.name, e.description)))
+
+    def is_held_back(self) -> str:
+        """Whether `description_where` keeps its description from being read."""
+        return self.value(lambda entry: f"{self._if_readable(entry, 'true')} IS NULL")
+
+    def _if_readable(self, entry: Entry, value: str) -> str:
+        if not (isinstance(entry, EntityMapping) and entry.description_where):
+            return value
+        readable = bind(self.name, "n", statements.condition(entry.description_where))
+        return f"CASE WHEN {readable} THEN {value} END"
+
+    def entity_name(self) -> str:
+        def pick(entry: EntityMapping) -> str:
+            parts = [f"toStringOrNull({property_of(self.name, name)})" for name in entry.name]
+            if len(parts) > 1:
+                joined = " + ' ' + ".join(f"coalesce({part}, '')" for part in parts)
+                parts = [joined]
+            parts += [f"toStringOrNull({property_of(self.name, entry.key)})"] * bool(entry.key)
+            parts = [f"nullIf(trim({part}), '')" for part in dict.fromkeys(parts)]
+            return f"coalesce({', '.join(parts)})" if len(parts) > 1 else "".join(parts) or "null"
+
+        return self.value(pick)
+
+
+def mapped(entry: Entry, with_description: bool = True) -> list[str]:
+    own = [*entry.name, entry.key] if isinstance(entry, EntityMapping) else [entry.weight]
+    prose = entry.description if with_description else ()
+    names = [*own, entry.type, *prose, *entry.properties, *entry.values]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def all_of(conditions: Iterable[str]) -> str:
+    needed = (c.removesuffix(" AND true") for c in conditions if c != "true")
+    return "\n  AND ".join(dict.fromkeys(needed)) or "true"
+
+
+def one_of(conditions: Iterable[str]) -> str:
+    options = list(dict.fromkeys(c.removesuffix(" AND true") for c in conditions))
+    return f"({' OR '.join(options)})" if len(options) > 1 else "".join(options) or "false"
+
+
+class Reach:
+    """For the statements of one query, which share their parameters and their time."""
+
+    def __init__(self, database: Database, mapping: Mapping, bounds: Bounds, seconds: float):
+        self.mapping = mapping
+        self.bounds = bounds
+        self.parameters: dict[str, Any] = {"tenant": bounds.tenant}
+        if bounds.is_scoped:
+            self.parameters["documents"] = list(bounds.documents)
+            self.parameters["labels"] = list(bounds.labels)
+            self.parameters["keys"] = sorted(bounds.keys or ())
+        self._database = database
+        self._deadline = time.monotonic() + seconds
+        self._overlaps: dict[str, bool] = {}
+        # A variable of ours must not capture one in a subquery of the user's `where`.
+        own, self.prefix = " ".join(statements.own_cypher(mapping)), ""
+        while re.search(rf"\b{self.prefix}[nrx][0-9]", own):
+            self.prefix += "_"
+
+    def parameter(self, value: Any) -> str:
+        name = f"p{len(self.parameters)}"
+        self.parameters[name] = value
+        return f"${name}"
+
+    def read(self, statement: str, **more: Any) -> list[Row]:
+        left = self._deadline - time.monotonic()
+        if left < 0.001:  # the server takes 0 for no limit
+            raise QueryTimeoutError("An exact query took too long.")
+        return self._database.read(statement, left, **self.parameters, **more)
+
+    def exists(self, match: str) -> bool:
+        return bool(self.read(f"{match} RETURN 1 LIMIT 1"))
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return list(dict.fromkeys(e.label for e in self.mapping.entities if e.label != ANY_LABEL))
+
+    @cached_property
+    def relationship_types(self) -> list[str]:
+        """Of the whole database, so they must not be shown."""
+        return [row["relationshipType"] for row in self.read("CALL db.relationshipTypes()")]
+
+    def node(self, number: int, label: str = "") -> Variable:
+        """`label` is that of an entry, or empty for any entity."""
+        name, entries = f"{self.prefix}n{number}", self.mapping.entities
+        if label and not self._overlaps_others(label):
+            entries = tuple(entry for entry in entries if entry.label == label)
+        selecting = tuple((e, statements.is_entity(name, e)) for e in entries)
+        return Variable(name, label, selecting, is_node=True)
+
+    def _overlaps_others(self, label: str) -> bool:
+        if label not in self._overlaps:
+            others = [e for e in self.mapping.entities if e.label != label]
+            also = one_of(statements.is_labelled("n", entry) for entry in others)
+            match = f"MATCH (n:{quote(label)}) WHERE {also}"
+            self._overlaps[label] = bool(others) and self.exists(match)
+        return self._overlaps[label]
+
+    def relationship(self, number: int, type: str = "") -> Variable:
+        name, entries = f"{self.prefix}r{number}", self.mapping.relationships
+        if type:
+            naming = tuple(entry for entry in entries if type in entry.types)
+            entries = naming or tuple(entry for entry in entries if not entry.types)
+
+        def selects(entry: RelationshipMapping) -> str:
+            cypher = statements.is_relationship(self.mapping, entry)
+            if entry.where:
+                cypher = bind("startNode(r)", "a", bind("endNode(r)", "b", cypher))
+            return bind(name, "r", cypher)
+
+        return Variable(name, type, tuple((e, selects(e)) for e in entries), is_node=False)
+
+    def holds(self, variable: Variable) -> str:
+        """The condition under which it is in reach. A relationship's ends need theirs too."""
+        name, mapping, bounds = variable.name, self.mapping, self.bounds
+        selected = one_of(selects for _, selects in variable.entries)
+        if variable.is_node:
+            conditions = [selected, statements.in_tenant(name, mapping, bounds.tenant)]
+            if bounds.documents:
+                conditions.append(f"size({self.documents(variable)}) > 0")
+            if bounds.labels:
+                conditions.append(f"any(kind IN {self.types(variable)} WHERE kind IN $labels)")
+            if bounds.keys is not None:
+                conditions.append(f"{self._key(variable)} IN $keys")
+            return all_of(conditions)
+        entries = [e for e, _ in variable.entries if isinstance(e, RelationshipMapping)]
+        if entries and not any(entry.where for entry in entries):  # the same, in fewer words
+            is_any = variable.label or not all(entry.types for entry in entries)
+            named = dict.fromkeys(type for entry in entries for type in entry.types)
+            selected = "true" if is_any else f"{name}:{any_of(named)}"
+        conditions = [selected, statements.link_in_tenant(name, mapping, bounds.tenant)]
+        if bounds.documents:
+            conditions.append(
+                f"any(names IN [{self._all_documents(variable)}] "
+                "WHERE names = [] OR any(name IN names WHERE name IN $documents))"
+            )
+        return all_of(conditions)
+
+    def degree(self, node: Variable) -> str:
+        link, other = self.relationship(9), self.node(9)
+        condition = all_of([self.holds(link), self.holds(other)])
+        return f"COUNT {{ ({node.name})-{link.pattern}-{other.pattern} WHERE {condition} }}"
+
+    def types(self, variable: Variable) -> str:
+        """A list, since a node may have several labels."""
+        name = variable.name
+        if variable.is_node:
+            plain = "toLower(label) = 'entity'"  # a type only where there is no other
+            own = f"NOT label STARTS WITH '__' AND NOT {plain}"
+            if self.mapping.tenant_labels:
+                tenants = [*self.mapping.tenant_labels, self.bounds.tenant]
+                own += f" AND NOT label IN {self.parameter(tenants)}"
+            usual = (
+                f"coalesce(nullIf([label IN labels({name}) WHERE {own}], []), "
+                f"[label IN labels({name}) WHERE {plain}])"
+            )
+        else:
+            usual = f"[type({name})]"
+        stored = variable.value(lambda entry: property_of(name, entry.type))
+        if stored == "null":
+            return usual
+        return f"coalesce(nullIf({conversions.texts(stored)}, []), {usual})"
+
+    def documents(self, variable: Variable) -> str:
+        """Those in the scope."""
+        names = self._all_documents(variable)
+        return f"[name IN {names} WHERE name IN $documents]" if self.bounds.documents else names
+
+    def _all_documents(self, variable: Variable) -> str:
+        name, sources = variable.name, self.mapping.sources
+        stored = variable.value(lambda entry: property_of(name, entry.documents))
+        own = "[]" if stored == "null" else conversions.separated(stored)
+        if not sources:
+            return own
+
+        def chunks(node: str) -> str:
+            pairs = statements.chunks(self.mapping, sources, self.bounds.tenant)
+            return f"head([n IN [{node}] | {pairs}])"
+
+        if variable.is_node:
+            linked = conversions.texts(f"[chunk IN {chunks(name)} | chunk[1]]")
+            return linked if own == "[]" else f"({own} + {linked})"
+        # A relationship comes from the chunks that it names, or else from those of both its ends.
+        first, second = chunks(f"startNode({name})"), chunks(f"endNode({name})")
+        linked = f"head([others IN [{second}] | [chunk IN {first} WHERE chunk IN others]])"
+        keys = variable.value(lambda entry: property_of(name, entry.chunks))
+        if keys != "null":
+            keys = conversions.separated(keys)
+            named = f"[chunk IN {first} + {second} WHERE toString(chunk[0]) IN {keys}]"
+            linked = f"CASE WHEN {keys} = [] THEN {linked} ELSE {named} END"
+        linked = conversions.texts(f"[chunk IN {linked} | chunk[1]]")
+        return linked if own == "[]" else f"coalesce(nullIf({own}, []), {linked})"
+
+    def _key(self, node: Variable) -> str:
+        """The key that a refresh gives an entity: its own, or else its type and name."""
+        ordered = f"COLLECT {{ UNWIND {self.types(node)} AS kind RETURN kind ORDER BY kind }}"
+        type = (
+            f"substring(reduce(joined = '', kind IN {ordered} | "
+            "joined + CASE toLower(kind) WHEN 'entity' THEN '' ELSE '/' + kind END), 1)"
+        )
+
+        def pick(entry: EntityMapping) -> str:
+            label = self.parameter(entry.label)
+            made = f"coalesce(nullIf({type}, ''), {label}) + ':' + {node.entity_name()}"
+            if not entry.key:
+                return made
+            key = f"nullIf(toStringOrNull({property_of(node.name, entry.key)}), '')"
+            prefix = f"{label} + ':' + " if len(self.mapping.entities) > 1 else ""
+            return f"coalesce({prefix}{key}, {made})"
+
+        return node.value(pick)
