@@ -75,7 +75,9 @@ class Computation:
         headings: list[str] = []
         for id in self._columns.returned:
             given = self._query.columns[int(id[1:]) - 1].name
-            heading = one_line(given or self._columns.terms[id].written).replace("\\", "/")
+            written = self._columns.terms[id].written
+            place = self._path.places.get(written)
+            heading = one_line(given or (place and place.variable.label) or written)
             while not heading or heading in headings:
                 heading = f"{heading} {id}".strip()
             headings.append(heading)

@@ -11,10 +11,11 @@ from typing import Any
 from neo4j_graphrag_ext.ask.exact.conversions import NO_VALUE, kind_of
 from neo4j_graphrag_ext.ask.exact.reach import Reach, Variable, all_of, mapped
 from neo4j_graphrag_ext.graph.database import quote
-from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, EntityMapping
+from neo4j_graphrag_ext.graph.mapping import ANY_LABEL
 from neo4j_graphrag_ext.graph.values import as_text
 from neo4j_graphrag_ext.text import shorten
 
+MOST_GROUPS = 30
 _SAMPLE = 300
 _LINKED_SAMPLE = 100
 _LINKS_OF_EACH = 25
@@ -45,7 +46,9 @@ class Description:
         lines = []
         for heading, groups in (("Labels", self.entities), ("Relationships", self.relationships)):
             lines += [f"{heading}:"] if groups else []
-            lines += [_line(group, examples) for group in groups[:most_groups]]
+            lines += [
+                _line(group, examples, len(self.entities) > 1) for group in groups[:most_groups]
+            ]
             lines += ["and others"] if len(groups) > most_groups else []
         return lines
 
@@ -63,55 +66,72 @@ def from_mapping(reach: Reach) -> Description:
 
 
 def from_sample(reach: Reach) -> Description:
-    links: dict[str, Group] = {}
-    entities = []
+    entities, sampled = [], []
     for label in dict.fromkeys(entry.label for entry in reach.mapping.entities):
-        node = reach.node(0, "" if label == ANY_LABEL else label)
-        entities.append(_entities(reach, node))
-        _add_relationships(reach, node, links)
-    named = [type for entry in reach.mapping.relationships for type in entry.types]
-    found = sorted(links.values(), key=lambda group: (-group.ends.total(), group.name))
-    found += [Group(type) for type in named if type not in links]
-    return Description([group for group in entities if group.values], found)
+        group, element_ids = _entities(reach, reach.node(0, "" if label == ANY_LABEL else label))
+        entities += [group] if element_ids else []
+        sampled += element_ids[:_LINKED_SAMPLE]
+    return Description(entities, _relationships(reach, sampled))
 
 
-def _entities(reach: Reach, node: Variable) -> Group:
+def _entities(reach: Reach, node: Variable) -> tuple[Group, list[str]]:
     fields = {"name()": node.entity_name(), "type()": reach.types(node)}
     fields |= {"document()": reach.documents(node)} | _stored(node)
     [row] = reach.read(
         f"MATCH {node.pattern} WHERE {reach.holds(node)} WITH {node.name} LIMIT {_SAMPLE + 1} "
-        f"RETURN collect([{', '.join(fields.values())}]) AS sample"
+        f"RETURN collect([elementId({node.name}), {', '.join(fields.values())}]) AS sample"
     )
-    group = Group(_label(node.label), f"{len(row['sample'])}")
-    for values in row["sample"]:
+    sample = row["sample"]
+    group = Group(_label(node.label), f"{len(sample)}")
+    for _, *values in sample:
         group.add(fields, values)
-    if len(row["sample"]) > _SAMPLE:
+    if len(sample) > _SAMPLE:
         group.count = f"over {_SAMPLE}"
-        is_filtered = any(entry.where for entry, _ in node.entries) or reach.bounds.is_scoped
-        if node.label and reach.bounds.tenant is None and not is_filtered:  # the server knows
+        if node.label and _is_whole(reach):
             [row] = reach.read(f"MATCH (n:{quote(node.label)}) RETURN count(n) AS count")
-            group.count = f"{row['count']:,}"
-    return group
+            group.count = f"about {row['count']:,}"
+    return group, [element_id for element_id, *_ in sample]
 
 
-def _add_relationships(reach: Reach, node: Variable, groups: dict[str, Group]) -> None:
+def _is_whole(reach: Reach) -> bool:
+    """The server's own counts are free, but they know of no filter, tenant or scope."""
+    entries = [*reach.mapping.entities, *reach.mapping.relationships]
+    is_filtered = any(entry.where for entry in entries)
+    return reach.bounds.tenant is None and not (is_filtered or reach.bounds.is_scoped)
+
+
+def _relationships(reach: Reach, element_ids: list[str]) -> list[Group]:
     """From both ends, so that a type that is rare at one is found at the other."""
-    link, other = reach.relationship(1), reach.node(1)
-    label = other.value(lambda entry: reach.parameter(_label(entry.label)))
+    node, link, other = reach.node(0), reach.relationship(1), reach.node(1)
     fields = {"type()": reach.types(link)} | _stored(link)
-    rows = reach.read(
-        f"MATCH {node.pattern} WHERE {reach.holds(node)} WITH {node.name} LIMIT {_LINKED_SAMPLE} "
-        f"CALL ({node.name}) {{ MATCH ({node.name})-{link.pattern}-{other.pattern} "
+    [row] = reach.read(
+        f"UNWIND $ids AS id MATCH {node.pattern} WHERE elementId({node.name}) = id "
+        f"CALL ({node.name}) {{ MATCH {node.pattern}-{link.pattern}-{other.pattern} "
         f"WHERE {all_of([reach.holds(link), reach.holds(other)])} "
-        f"RETURN {link.name}, {other.name} LIMIT {_LINKS_OF_EACH} }} "
-        f"RETURN collect([type({link.name}), startNode({link.name}) = {node.name}, {label}, "
-        f"{', '.join(fields.values())}]) AS sample"
+        f"RETURN {link.name} LIMIT {_LINKS_OF_EACH} }} "
+        f"WITH DISTINCT {link.name} "
+        f"WITH type({link.name}) AS type, labels(startNode({link.name})) AS source, "
+        f"labels(endNode({link.name})) AS target, collect({link.name}) AS links "
+        f"RETURN collect([type, source, target, size(links), "
+        f"[{link.name} IN links[..{_SAMPLE // 5}] | [{', '.join(fields.values())}]]]) AS sample",
+        ids=element_ids,
     )
-    for type, leaves, label, *values in rows[0]["sample"]:
+    groups: dict[str, Group] = {}
+    for type, *labels, count, sample in row["sample"]:
         group = groups.setdefault(type, Group(type))
-        ends = _label(node.label), label
-        group.ends[ends if leaves else ends[::-1]] += 1
-        group.add(fields, values)
+        source, target = (next((n for n in reach.labels if n in own), '""') for own in labels)
+        group.ends[source, target] += count
+        for values in sample:
+            group.add(fields, values)
+    found = sorted(groups.values(), key=lambda group: (-group.ends.total(), group.name))
+    if found and _is_whole(reach):
+        counted = found[:MOST_GROUPS]
+        counts = (f"COUNT {{ ()-[:{quote(group.name)}]->() }}" for group in counted)
+        [row] = reach.read(f"RETURN [{', '.join(counts)}] AS counts")
+        for group, count in zip(counted, row["counts"], strict=True):
+            group.count = f"about {count:,}"
+    named = dict.fromkeys(type for entry in reach.mapping.relationships for type in entry.types)
+    return found + [Group(type) for type in named if type not in groups]
 
 
 def _stored(variable: Variable) -> dict[str, str]:
@@ -127,9 +147,9 @@ def _label(label: str) -> str:
     return '""' if label in ("", ANY_LABEL) else label
 
 
-def _line(group: Group, examples: int) -> str:
+def _line(group: Group, examples: int, with_ends: bool) -> str:
     ends = [f"{a}->{b}" for (a, b), _ in group.ends.most_common(_FEW)]
-    about = ", ".join(filter(None, [group.count, *ends]))
+    about = ", ".join(filter(None, [*(ends if with_ends else []), group.count]))
     fields = (_field(name, values, group, examples) for name, values in group.values.items())
     shown = ", ".join(filter(None, fields))
     return group.name + (f" ({about})" if about else "") + (f": {shown}" if shown else "")

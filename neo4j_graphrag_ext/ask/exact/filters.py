@@ -161,11 +161,11 @@ class Filters:
             real = [value] if real and (op in _PARTIAL or (term.is_key and value in real)) else real
             found += real
             if not real:
-                verb = {"contains": "contains", "starts": "starts with"}.get(op, "is")
+                verb = {"contains": "containing", "starts": "starting with"}.get(op, "equal to")
                 # Each takes a pass over the graph.
                 nearest = real_values(reach, match, items, value) if len(unknown) < 4 else ""
-                subject = place.what if not place.type or place.typed else "entity or relationship"
-                unknown.append(f"For no {subject}, {term.written} {verb} {value!r}. {nearest}")
+                subject = place.what if place.typed or not place.type else place.noun
+                unknown.append(f"No {subject} has {term.written} {verb} {value!r}. {nearest}")
             elif real != [value]:
                 self.notes.append(f"{value!r} was taken as {listed(map(repr, real), 5)}.")
         if not found:

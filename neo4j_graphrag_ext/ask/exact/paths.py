@@ -61,6 +61,10 @@ class Place:
     """That filter, once it is compiled."""
 
     @property
+    def noun(self) -> str:
+        return "entity" if self.variable.is_node else "relationship"
+
+    @property
     def target(self) -> str:
         return f"n{self.id[1:]}"
 
@@ -109,7 +113,7 @@ class Path:
             if hop.direction != "any" and self.reach.exists(self.alone(hop, "any")):
                 other = "in" if hop.direction == "out" else "out"
                 raise FormError(
-                    f"From {source.what} to {target.what}, the direction of every {hop.what} is "
+                    f"Seen from each {source.what}, the direction of every {hop.what} is "
                     f"`{other}`, not `{hop.direction}`."
                 )
             raise FormError(f"No {hop.what} joins any {source.what} to any {target.what}.")

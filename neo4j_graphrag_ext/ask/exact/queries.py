@@ -56,7 +56,8 @@ class ExactQueries:
         except GraphRAGError as error:
             logger.debug("The graph could not be sampled. %s", error.message)
             schema = description.from_mapping(reach)
-        for examples, groups in ((3, 30), (1, 30), (0, 30), (0, 15), (0, 8), (0, 4), (0, 1)):
+        most = description.MOST_GROUPS
+        for examples, groups in ((3, most), (1, most), *((0, most >> n) for n in range(5))):
             lines = [f"Today is {date.today()}.", *schema.lines(examples, groups)]
             if counter.count("\n".join(lines)) <= most_tokens:
                 return lines

@@ -5,6 +5,7 @@ Every variable of every statement is made here, with the condition that keeps it
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from neo4j_graphrag_ext.errors import QueryTimeoutError
 from neo4j_graphrag_ext.graph import statements
 from neo4j_graphrag_ext.graph.database import Database, Row, quote
 from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, EntityMapping, Mapping, RelationshipMapping
-from neo4j_graphrag_ext.graph.statements import any_of, bind, first_of, property_of
+from neo4j_graphrag_ext.graph.statements import bind, first_of, property_of
 
 type Entry = EntityMapping | RelationshipMapping
 
@@ -115,6 +116,17 @@ def one_of(conditions: Iterable[str]) -> str:
     return f"({' OR '.join(options)})" if len(options) > 1 else "".join(options) or "false"
 
 
+def _is_selected(node: Variable) -> str:
+    """Entries that differ only in their label share one condition, which is quicker to plan."""
+    by_rest: dict[str, list[str]] = defaultdict(list)
+    for entry, selects in node.entries:
+        assert isinstance(entry, EntityMapping)
+        labelled = statements.is_labelled(node.name, entry)
+        assert selects.startswith(f"{labelled} AND ")
+        by_rest[selects.removeprefix(labelled)].append(labelled)
+    return one_of(one_of(labelled) + rest for rest, labelled in by_rest.items())
+
+
 class Reach:
     """For the statements of one query, which share their parameters and their time."""
 
@@ -190,9 +202,11 @@ class Reach:
     def holds(self, variable: Variable) -> str:
         """The condition under which it is in reach. A relationship's ends need theirs too."""
         name, mapping, bounds = variable.name, self.mapping, self.bounds
-        selected = one_of(selects for _, selects in variable.entries)
         if variable.is_node:
-            conditions = [selected, statements.in_tenant(name, mapping, bounds.tenant)]
+            conditions = [
+                _is_selected(variable),
+                statements.in_tenant(name, mapping, bounds.tenant),
+            ]
             if bounds.documents:
                 conditions.append(f"size({self.documents(variable)}) > 0")
             if bounds.labels:
@@ -200,11 +214,7 @@ class Reach:
             if bounds.keys is not None:
                 conditions.append(f"{self._key(variable)} IN $keys")
             return all_of(conditions)
-        entries = [e for e, _ in variable.entries if isinstance(e, RelationshipMapping)]
-        if entries and not any(entry.where for entry in entries):  # the same, in fewer words
-            is_any = variable.label or not all(entry.types for entry in entries)
-            named = dict.fromkeys(type for entry in entries for type in entry.types)
-            selected = "true" if is_any else f"{name}:{any_of(named)}"
+        selected = one_of(selects for _, selects in variable.entries)
         conditions = [selected, statements.link_in_tenant(name, mapping, bounds.tenant)]
         if bounds.documents:
             conditions.append(
@@ -225,7 +235,8 @@ class Reach:
             plain = "toLower(label) = 'entity'"  # a type only where there is no other
             own = f"NOT label STARTS WITH '__' AND NOT {plain}"
             if self.mapping.tenant_labels:
-                tenants = [*self.mapping.tenant_labels, self.bounds.tenant]
+                tenant = self.bounds.tenant or ""
+                tenants = [*self.mapping.tenant_labels, tenant, *tenant.split("/")]
                 own += f" AND NOT label IN {self.parameter(tenants)}"
             usual = (
                 f"coalesce(nullIf([label IN labels({name}) WHERE {own}], []), "
