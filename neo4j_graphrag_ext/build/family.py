@@ -40,7 +40,7 @@ class Family:
 
     def targets(self, database: Database) -> list[Target]:
         """The indexes that exist, and those that the graph now calls for."""
-        scopes = list_scopes(database, self.recipe.mapping)
+        scopes = list_scopes(database, self.recipe.mapping, [s.tenant for s in self.stored])
         states = {state.tenant: state for state in self.states}
         tenants = states.keys() | scopes.keys()
         if (asked := self.address.tenant) is not None:

@@ -9,58 +9,106 @@ from typing import Any
 from pydantic import ValidationError
 
 from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.graph.census import Census
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
+from neo4j_graphrag_ext.graph.owners import find_split, workspaces
 from neo4j_graphrag_ext.graph.shapes import detect_shape, mapping_of
+from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
 from neo4j_graphrag_ext.graph.validation import labels_in, validate, validate_tenants
-from neo4j_graphrag_ext.index.indexes import Recipe
+from neo4j_graphrag_ext.index.indexes import IndexState, Recipe
 from neo4j_graphrag_ext.settings import Settings, explain
 from neo4j_graphrag_ext.text import listed
 
 OWN_SHAPE = "own mapping"
+_FALLBACK_SHAPE = "default"
 _STORED = ("excerpts", "member_links", "language", "instructions", "embedding_model")
 
 
 def recipe_for(database: Database, settings: Settings, stored: Recipe | None) -> Recipe:
-    if settings.mapping:
-        shape, mapping = OWN_SHAPE, settings.mapping
-    elif settings.shape:
-        shape, mapping = settings.shape, mapping_of(settings.shape)
-    elif stored:
-        shape, mapping = stored.shape, stored.mapping
-    elif detected := detect_shape(database):
-        shape, mapping = detected, mapping_of(detected)
-    else:
-        raise no_entities(database, "The graph's shape is not a known one, so nothing was read.")
-    mapping = _with_tenants(mapping, settings, stored)
+    """Its mapping is split by each owner that the graph now has, even if `stored` was not."""
+    shape, mapping = _mapping(database, settings, stored)
+    convention = Split() if shape == OWN_SHAPE else mapping_of(shape).split
+    mapping, is_settled = _with_tenants(mapping, settings, stored, convention)
     # A mapping that worked before finds nothing when data has gone, which is not a misspelling.
     if settings.mapping and not (stored and stored.mapping == mapping):
         validate(database, mapping)
-    if not stored:
+    if not stored or stored.mapping.split != mapping.split:
         validate_tenants(database, mapping)
+    if not is_settled and (split := find_split(database, mapping, convention)) != mapping.split:
+        if stored and shape == _FALLBACK_SHAPE and not settings.shape:
+            # Its reports go in any case, so it may as well be read as its writer meant.
+            shape = detect_shape(database) or shape
+            mapping = mapping_of(shape)
+        mapping = mapping.with_split(split, "detection")
     values = {name: getattr(stored, name) for name in _STORED} if stored else {}
     return Recipe(shape=shape, mapping=mapping, **values | settings_to_store(settings))
+
+
+def mixed_indexes(database: Database, recipe: Recipe, stored: list[IndexState]) -> list[IndexState]:
+    """Those that were built without a division that the recipe makes, and so have to go."""
+    split = recipe.mapping.split
+
+    def is_split_alike(state: IndexState) -> bool:
+        before = state.recipe.mapping.split
+        return before.properties == split.properties and bool(before.labels) == bool(split.labels)
+
+    mixed = [state for state in stored if not is_split_alike(state)]
+    if split == Split(labels=(ANY_WORKSPACE,)) and (tenants := {s.tenant or "" for s in stored}):
+        # A label that lies across workspaces may once have been taken for one.
+        in_use = {
+            label for one in Census(database, recipe.mapping).label_sets()[0] for label in one
+        }
+        false = (tenants & in_use).difference(workspaces(database, recipe.mapping, tenants))
+        mixed += [state for state in stored if state.tenant in false and state not in mixed]
+    return mixed
 
 
 def settings_to_store(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include=set(_STORED), exclude_none=True)
 
 
-def _with_tenants(mapping: Mapping, settings: Settings, stored: Recipe | None) -> Mapping:
-    tenancy = mapping.tenant_property, mapping.tenant_labels
-    before = stored and (stored.mapping.tenant_property, stored.mapping.tenant_labels)
+def _mapping(database: Database, settings: Settings, stored: Recipe | None) -> tuple[str, Mapping]:
+    if settings.mapping:
+        return OWN_SHAPE, settings.mapping
+    if settings.shape:
+        return settings.shape, mapping_of(settings.shape)
+    if stored:
+        return stored.shape, stored.mapping
+    if detected := detect_shape(database):
+        return detected, mapping_of(detected)
+    raise no_entities(database, "The graph's shape is not a known one, so nothing was read.")
+
+
+def _with_tenants(
+    mapping: Mapping, settings: Settings, stored: Recipe | None, convention: Split
+) -> tuple[Mapping, bool]:
+    """The split that is set or stored, and whether the user chose it."""
     if settings.tenant_property is not None or settings.tenant_labels is not None:
-        tenancy = settings.tenant_property or "", settings.tenant_labels or ()
-    elif before and not (settings.mapping and mapping.has_tenants):
-        tenancy = before
-    if before and tenancy != before:
+        chosen = Split.of(settings.tenant_property or "", settings.tenant_labels or ())
+    elif settings.mapping and mapping.model_fields_set & {"tenant_property", "tenant_labels"}:
+        chosen = mapping.split
+    elif stored:
+        before = stored.mapping
+        usual = Split() if stored.shape == OWN_SHAPE else mapping_of(stored.shape).split
+        if before.split_by == "detection" or (not before.split_by and before.split == usual):
+            split = before.split or convention
+            return _split(mapping, split, before.split_by), False
+        chosen = before.split
+    else:
+        return mapping, False
+    if stored and not chosen.keeps_apart_all_of(stored.mapping.split):
         raise SettingsError(
             "This index is split by tenant in another way than the settings now say. Run "
             "`graphrag-ext drop` first, or give the new one its own name with --index."
         )
-    fields = dict(mapping) | {"tenant_property": tenancy[0], "tenant_labels": tenancy[1]}
+    # Any other split shows by itself that it was chosen.
+    return _split(mapping, chosen, "choice" if chosen == convention else ""), True
+
+
+def _split(mapping: Mapping, split: Split, by: str) -> Mapping:
     try:
-        return Mapping(**fields)
+        return mapping.with_split(split, by)
     except ValidationError as error:
         raise SettingsError(explain(error, Mapping, {})) from None
 

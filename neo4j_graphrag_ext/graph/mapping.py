@@ -1,8 +1,10 @@
 """A mapping: which nodes, relationships and properties of a graph are read."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+
+from neo4j_graphrag_ext.graph.split import AND, Split
 
 
 def _as_list(value: Any) -> Any:
@@ -11,6 +13,8 @@ def _as_list(value: Any) -> Any:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 ANY_LABEL = "*"
+OWN_LABEL = "(label)"
+"""In place of a property, where a writer keeps a node's name as its label."""
 
 
 class _Part(BaseModel):
@@ -132,13 +136,25 @@ class Mapping(_Part):
     claims: ClaimMapping | None = None
     sources: SourceMapping | None = None
     tenant_property: str = ""
-    """One index for each value of this property of the entities."""
+    """One index for each value of this property of the entities, or of several as `a + b`."""
     tenant_labels: Names = ()
-    """One index for each of these labels. `*` takes each entity's label that is not its type."""
+    """One index for each of these labels. `*` takes each entity's workspace, whatever its name."""
+    split_by: Literal["", "detection", "choice"] = ""
+    """Set by a refresh, for a later one that lacks its settings."""
+    quoted: bool = False
+    """Texts stand in quotation marks and are XML-escaped, as GraphML files leave them."""
+
+    @property
+    def split(self) -> Split:
+        return Split.of(self.tenant_property, self.tenant_labels)
 
     @property
     def has_tenants(self) -> bool:
         return bool(self.tenant_property or self.tenant_labels)
+
+    def with_split(self, split: Split, by: str = "") -> Mapping:
+        tenancy = {"tenant_property": AND.join(split.properties), "tenant_labels": split.labels}
+        return Mapping(**dict(self) | tenancy | {"split_by": by})
 
     @property
     def queries(self) -> list[str]:
@@ -149,8 +165,6 @@ class Mapping(_Part):
     def _is_consistent(self) -> Self:
         if not self.entities:
             raise ValueError("needs at least one entry under `entities`")
-        if self.tenant_property and self.tenant_labels:
-            raise ValueError("takes `tenant_property` or `tenant_labels`, not both")
         if self.has_tenants and self.queries:
             raise ValueError(
                 "cannot split a `query` by tenant: give each tenant an index and a query"

@@ -131,13 +131,14 @@ class _Reader:
 
     def _type_of(self, labels: list[str]) -> str:
         if (found := self._types.get(key := tuple(labels))) is None:
+            split, own = self._mapping.split, self._scope.tenant or ""
+            tenant = own.split("/")[:1] if split.properties else [own]
             found = self._types[key] = "/".join(
                 one_line(label)
                 for label in sorted(labels)
                 if not label.startswith("__")
                 and label.casefold() != "entity"
-                and label not in self._mapping.tenant_labels
-                and not (self._mapping.tenant_labels and label == self._scope.tenant)
+                and not (split.labels and (split.names(label) or label in tenant))
             )
         return found
 

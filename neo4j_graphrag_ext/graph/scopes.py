@@ -1,14 +1,16 @@
 """Which nodes belong to which index."""
 
 import logging
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 from neo4j_graphrag_ext.graph import sizes, statements
 from neo4j_graphrag_ext.graph.database import Database
-from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, Mapping
-from neo4j_graphrag_ext.graph.values import as_text
+from neo4j_graphrag_ext.graph.mapping import Mapping
+from neo4j_graphrag_ext.graph.owners import workspaces
+from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split, tenant_name
 from neo4j_graphrag_ext.text import counted, one_line
 
 logger = logging.getLogger(__name__)
@@ -25,10 +27,18 @@ class Scope:
         return sum(map(len, self.element_ids.values()))
 
 
-def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]:
-    """One scan finds every tenant's nodes. Without tenants, the one scope is under None."""
+def list_scopes(
+    database: Database, mapping: Mapping, indexed: Collection[str | None] = ()
+) -> dict[str | None, Scope]:
+    """One scan finds every tenant's nodes. Without tenants, the one scope is under None.
+
+    A workspace that has two labels goes on under the one that is among the `indexed` tenants.
+    """
+    split = mapping.split
+    if ANY_WORKSPACE in split.labels:
+        split = replace(split, labels=workspaces(database, mapping, set(filter(None, indexed))))
     scopes: dict[str | None, Scope] = {} if mapping.has_tenants else {None: Scope(None)}
-    homeless = 0
+    homeless, tenants_of = 0, cache(partial(_tenants, split))
     for position, part in enumerate(mapping.entities):
         if part.query:
             continue
@@ -44,7 +54,8 @@ def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]
         if not mapping.has_tenants:
             scopes[None].element_ids[position] = rows
             continue
-        for (element_id, _), tenants in zip(rows, _tenants(mapping, rows), strict=True):
+        for element_id, (labels, *values) in rows:
+            tenants = tenants_of(tuple(labels), tuple(values))
             homeless += not tenants
             for tenant in tenants:
                 if tenant not in scopes:
@@ -58,21 +69,10 @@ def list_scopes(database: Database, mapping: Mapping) -> dict[str | None, Scope]
     return scopes
 
 
-def _tenants(mapping: Mapping, rows: list[list[Any]]) -> list[list[str]]:
-    if mapping.tenant_property:
-        return [[] if value is None else [value] for _, value in rows]
-    if ANY_LABEL not in mapping.tenant_labels:
-        wanted = set(mapping.tenant_labels)
-        return [list(wanted.intersection(labels)) for _, (labels, _) in rows]
-    # Some writers add an entity's types as labels, beside its workspace.
-    types = {as_text(type).casefold() for _, (_, type) in rows}
-    mapped = {part.label for part in mapping.entities}
-    uses = Counter(label for _, (labels, _) in rows for label in labels)
-
-    def workspace(labels: list[str], type: str) -> list[str]:
-        def doubt(label: str) -> tuple[bool, bool, int, str]:
-            return label.casefold() == type, label.casefold() in types, -uses[label], label
-
-        return sorted(set(labels) - mapped, key=doubt)[:1]
-
-    return [workspace(labels, as_text(type).casefold()) for _, (labels, type) in rows]
+def _tenants(split: Split, labels: Iterable[str], values: Sequence[str | None]) -> list[str]:
+    parts = [value for value in values if value is not None]
+    if len(parts) < len(values):
+        return []
+    if not split.labels:
+        return [tenant_name(parts)]
+    return [tenant_name([label, *parts]) for label in labels if split.names(label)]

@@ -1,31 +1,41 @@
 """The Cypher that reads a mapping. The only place where the user's names enter a statement."""
 
+import re
 from collections.abc import Iterable
 
 from neo4j_graphrag_ext.graph.database import quote
 from neo4j_graphrag_ext.graph.mapping import (
     ANY_LABEL,
+    OWN_LABEL,
     ClaimMapping,
     EntityMapping,
+    Entry,
     Mapping,
     RelationshipMapping,
     SourceMapping,
 )
+from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, ESCAPES, Split, affixes
 from neo4j_graphrag_ext.index.ids import LABELS
 
 PAGE = 5000
 _OURS = "|".join(LABELS)
+DELETION_MARKS = ("deleted", "is_deleted", "isDeleted", "deleted_at", "deletedAt", "invalidated_at")
+# Yes, a date or an epoch time, but none of those that tables use for "never".
+_IS_SET = "(?i)true|1|(?!1900-|1970-|2999-)[12][0-9]{3}.*"
 
 
 def entity_ids(mapping: Mapping, part: EntityMapping) -> str:
     """Up to `$most` rows of element id, and of what decides the tenant."""
-    if mapping.tenant_property:
-        row = f"[elementId(n), toStringOrNull({property_of('n', mapping.tenant_property)})]"
-    elif mapping.tenant_labels:
-        row = f"[elementId(n), [labels(n), {property_of('n', part.type)}]]"
-    else:
-        row = "elementId(n)"
+    row = "elementId(n)"
+    if split := mapping.split:
+        row = f"[{row}, {owner_marks('n', split)}]"
     return _paged(f"MATCH (n) WHERE {is_entity('n', part)} WITH n LIMIT $most", "n", row)
+
+
+def owner_marks(variable: str, split: Split) -> str:
+    """A node's labels where they matter, and then its value of each property."""
+    values = (f"toStringOrNull({property_of(variable, name)})" for name in split.properties)
+    return f"[{', '.join([f'labels({variable})' if split.labels else '[]', *values])}]"
 
 
 def entities(mapping: Mapping, part: EntityMapping, tenant: str | None, excerpts: bool) -> str:
@@ -77,9 +87,13 @@ def relationships(mapping: Mapping, part: RelationshipMapping, tenant: str | Non
 
 def relationship_count(mapping: Mapping, part: RelationshipMapping) -> str:
     """Counts no further than `$most`."""
-    ends = [f"any(n IN [{end}] WHERE {is_selected(mapping)})" for end in "ab"]
-    conditions = [has_entity_label("a", mapping), *ends]
-    return f"{_links(mapping, part, conditions)} WITH r LIMIT $most RETURN count(r) AS count"
+    return f"{between_entities(mapping, part)} WITH r LIMIT $most RETURN count(r) AS count"
+
+
+def between_entities(mapping: Mapping, part: RelationshipMapping) -> str:
+    """Matches `r` from `a` to `b`, whoever's they are."""
+    ends = [bind(end, "n", is_selected(mapping)) for end in "ab"]
+    return _links(mapping, part, [has_entity_label("a", mapping), *ends])
 
 
 def _links(mapping: Mapping, part: RelationshipMapping, conditions: list[str]) -> str:
@@ -93,14 +107,25 @@ def is_relationship(mapping: Mapping, part: RelationshipMapping) -> str:
     """Whether `part` selects the relationship `r` from `a` to `b`, whatever its ends are."""
     named = [name for other in mapping.relationships for name in other.types]
     unnamed = f"NOT r:{any_of(named)}" if named else "true"
-    return f"{f'r:{any_of(part.types)}' if part.types else unnamed} AND {condition(part.where)}"
+    has_type = f"r:{any_of(part.types)}" if part.types else unnamed
+    return f"{has_type} AND {condition(part.where)} AND {is_live('r', part)}"
+
+
+def is_live(variable: str, part: Entry) -> str:
+    """Leaves out what its writer has marked as deleted, unless the entry reads that mark itself."""
+    named = {*part.properties, *part.values, *re.findall(r"\w+", part.where)}
+    marks = {name: f"{variable}.{name}" for name in DELETION_MARKS if name not in named}
+    if time := marks.get("invalidated_at"):  # mem0 leaves it on a fact that holds again
+        marks["invalidated_at"] = f"CASE {variable}.valid WHEN true THEN null ELSE {time} END"
+    return (
+        f"none(mark IN [{', '.join(marks.values())}] "
+        f"WHERE mark IS NOT NULL AND coalesce(toStringOrNull(mark), '') =~ '{_IS_SET}')"
+    )
 
 
 def link_in_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
     """Whether a relationship between two of the tenant's entities is the tenant's too."""
-    if not mapping.tenant_property:
-        return "true"
-    return f"NOT {of_another_tenant(variable, mapping, tenant)}"
+    return f"NOT {of_another_tenant(variable, mapping, tenant, has_labels=False)}"
 
 
 def claims(mapping: Mapping, part: ClaimMapping, tenant: str | None) -> str:
@@ -114,7 +139,7 @@ def claims(mapping: Mapping, part: ClaimMapping, tenant: str | None) -> str:
     ]
     match = (
         f"MATCH (n:{quote(part.label)}) WHERE NOT n:{_OURS} AND {condition(part.where)} "
-        f"AND NOT {of_another_tenant('n', mapping, tenant)}"
+        f"AND {is_live('n', part)} AND NOT {of_another_tenant('n', mapping, tenant)}"
     )
     return _paged(match, "n", f"[{', '.join(columns)}]")
 
@@ -140,9 +165,7 @@ def _paged(match: str, variable: str, row: str) -> str:
     )
 
 
-def _described(
-    variable: str, part: EntityMapping | RelationshipMapping | ClaimMapping, description: str
-) -> list[str]:
+def _described(variable: str, part: Entry, description: str) -> list[str]:
     return [
         property_of(variable, part.type),
         description,
@@ -202,7 +225,8 @@ def is_selected(mapping: Mapping) -> str:
 
 def is_entity(variable: str, part: EntityMapping) -> str:
     passes = bind(variable, "n", condition(part.where)) if part.where else "true"
-    return f"{is_labelled(variable, part)} AND NOT {variable}:{_OURS} AND {passes}"
+    is_theirs = f"{is_labelled(variable, part)} AND NOT {variable}:{_OURS}"
+    return f"{is_theirs} AND {passes} AND {is_live(variable, part)}"
 
 
 def bind(variable: str, name: str, cypher: str) -> str:
@@ -224,23 +248,57 @@ def has_entity_label(variable: str, mapping: Mapping) -> str:
 def in_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
     if tenant is None:
         return "true"
-    if mapping.tenant_property:
-        return f"toStringOrNull({property_of(variable, mapping.tenant_property)}) = $tenant"
-    return f"$tenant IN labels({variable})"
+    return f"({' AND '.join(test for _, test in _tenant_tests(variable, mapping.split))})"
 
 
-def of_another_tenant(variable: str, mapping: Mapping, tenant: str | None) -> str:
+def of_another_tenant(
+    variable: str, mapping: Mapping, tenant: str | None, has_labels: bool = True
+) -> str:
     """What is marked with no tenant at all goes with the entities that it is linked to."""
-    if tenant is None or ANY_LABEL in mapping.tenant_labels:
-        return "false"
-    if mapping.tenant_property:
-        marked = f"{property_of(variable, mapping.tenant_property)} IS NOT NULL"
-    else:
-        marked = f"{variable}:{any_of(mapping.tenant_labels)}"
-    return f"({marked} AND NOT coalesce({in_tenant(variable, mapping, tenant)}, false))"
+    tests = [
+        f"({_is_marked(variable, part)} AND NOT coalesce({test}, false))"
+        for part, test in _tenant_tests(variable, mapping.split)
+        if part.properties or (has_labels and ANY_WORKSPACE not in part.labels)
+    ]
+    return f"({' OR '.join(tests)})" if tests and tenant is not None else "false"
+
+
+def _tenant_tests(variable: str, split: Split) -> list[tuple[Split, str]]:
+    """For each part of the split, whether `$tenant` has the variable's value there."""
+    parts = split.parts
+
+    def agrees(value: str, position: int) -> str:
+        if len(parts) == 1:
+            return f"{value} = $tenant"
+        for plain, escaped in ESCAPES:
+            value = f"replace({value}, '{plain}', '{escaped}')"
+        return f"{value} = split($tenant, '/')[{position}]"
+
+    def test(part: Split, position: int) -> str:
+        if part.labels:
+            return f"any(own_label IN labels({variable}) WHERE {agrees('own_label', position)})"
+        return agrees(f"toStringOrNull({property_of(variable, part.properties[0])})", position)
+
+    return [(part, test(part, position)) for position, part in enumerate(parts)]
+
+
+def _is_marked(variable: str, part: Split) -> str:
+    if part.properties:
+        return f"{property_of(variable, part.properties[0])} IS NOT NULL"
+    fits = [
+        f"any(own_label IN labels({variable}) "
+        f"WHERE own_label STARTS WITH '{start}' AND own_label ENDS WITH '{end}')"
+        for start, end in filter(None, map(affixes, part.labels))
+    ]
+    return f"({' OR '.join([f'{variable}:{any_of(part.labels)}', *fits])})"
 
 
 def property_of(variable: str, name: str) -> str:
+    if name == OWN_LABEL:
+        return (
+            f"head([own_label IN labels({variable}) "
+            "WHERE own_label <> 'Entity' AND NOT own_label STARTS WITH '__'])"
+        )
     return f"{variable}.{quote(name)}" if name else "null"
 
 

@@ -13,7 +13,8 @@ from neo4j_graphrag_ext.graph.mapping import (
     RelationshipMapping,
 )
 from neo4j_graphrag_ext.graph.shapes import detect_shape, mapping_of
-from neo4j_graphrag_ext.graph.statements import own_cypher
+from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
+from neo4j_graphrag_ext.graph.statements import own_cypher, property_of
 from neo4j_graphrag_ext.index.ids import SCHEMA_NAMES
 from neo4j_graphrag_ext.text import did_you_mean, nearest
 
@@ -86,7 +87,7 @@ def _problems(database: Database, mapping: Mapping) -> Iterator[str]:
 def _misspelt_in(database: Database, statement: str) -> Iterator[str]:
     """A filter may rightly name what nothing has yet, so only a near miss is a mistake."""
     for kind, name in dict.fromkeys(database.unknown_names(statement)):
-        known = {"label": labels_in, "relationship type": types_in, "property": _properties_in}
+        known = {"label": labels_in, "relationship type": types_in, "property": properties_in}
         problem = f"The mapping's Cypher names the {kind} {name!r}, which this database lacks."
         if meant := nearest(name, known[kind](database), cutoff=0.8):
             yield f"{problem} Did you mean {meant!r}?"
@@ -94,7 +95,7 @@ def _misspelt_in(database: Database, statement: str) -> Iterator[str]:
             logger.warning(problem)
 
 
-def _properties_in(database: Database) -> list[str]:
+def properties_in(database: Database) -> list[str]:
     return [
         row["name"] for row in database.read("CALL db.propertyKeys() YIELD propertyKey AS name")
     ]
@@ -102,12 +103,13 @@ def _properties_in(database: Database) -> list[str]:
 
 def _tenant_problems(database: Database, mapping: Mapping) -> Iterator[str]:
     labels = labels_in(database)
-    for label in set(mapping.tenant_labels) - {ANY_LABEL, *labels}:
-        yield f"No node has the tenant label {label!r}. {did_you_mean(label, labels)}"
+    for label in sorted(set(mapping.tenant_labels) - {ANY_WORKSPACE}):
+        if not any(map(Split(labels=(label,)).names, labels)):
+            yield f"No node has the tenant label {label!r}. {did_you_mean(label, labels)}"
     mapped = [quote(part.label) for part in mapping.entities if part.label in labels]
     if mapped or any(part.label == ANY_LABEL for part in mapping.entities):
         pattern = f"(x:{'|'.join(mapped)})" if mapped else "(x)"
-        yield from _missing(database, pattern, "entity", [mapping.tenant_property])
+        yield from _missing(database, pattern, "entity", mapping.split.properties)
 
 
 def _read_by(part: EntityMapping | RelationshipMapping | ClaimMapping) -> list[str]:
@@ -123,7 +125,7 @@ def _read_by(part: EntityMapping | RelationshipMapping | ClaimMapping) -> list[s
 
 def _missing(database: Database, pattern: str, what: str, names: Iterable[str]) -> Iterator[str]:
     for name in filter(None, dict.fromkeys(names)):
-        found = f"MATCH {pattern} WHERE x.{quote(name)} IS NOT NULL RETURN 1 LIMIT 1"
+        found = f"MATCH {pattern} WHERE {property_of('x', name)} IS NOT NULL RETURN 1 LIMIT 1"
         if not database.read(found):
             rows = database.read(
                 f"MATCH {pattern} WITH x LIMIT 5000 UNWIND keys(x) AS name RETURN DISTINCT name"

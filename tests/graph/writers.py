@@ -87,3 +87,10 @@ WRITERS = {
           {_LINKS}, (k:Chunk {{id: 'k1', text: {TEXT}, document: 'mill.md'}})
         FOREACH (n IN [a, b, c] | CREATE (k)-[:MENTIONS]->(n))""",
 }
+
+MEM0 = """
+UNWIND [['ana', 'uses', 'inhaler'], ['ana', 'lives_in', 'skarn'], ['ana', 'knows', 'olaf'],
+        ['ben', 'lives_in', 'skarn'], ['ben', 'works_at', 'bakery']] AS fact
+MERGE (a:__Entity__:__User__ {name: fact[0], user_id: fact[0]})
+CREATE (a)-[:$(fact[1]) {mentions: 1}]->
+  (:__Entity__:thing {name: fact[2], user_id: fact[0], mentions: 1, embedding: [0.5, 0.25]})"""

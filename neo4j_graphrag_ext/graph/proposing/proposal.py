@@ -6,8 +6,9 @@ from typing import Any
 from neo4j_graphrag_ext.graph.database import quote
 from neo4j_graphrag_ext.graph.mapping import ANY_LABEL
 from neo4j_graphrag_ext.graph.proposing import roles
-from neo4j_graphrag_ext.graph.proposing.secrecy import folded, is_secret_name, words_of
+from neo4j_graphrag_ext.graph.proposing.secrecy import is_secret_name
 from neo4j_graphrag_ext.graph.proposing.survey import Kind, Survey
+from neo4j_graphrag_ext.graph.words import folded, words_of
 from neo4j_graphrag_ext.text import counted, listed
 
 _CHUNK_LINKS = frozenset(["MENTIONS", "HAS_ENTITY", "FROM_CHUNK"])

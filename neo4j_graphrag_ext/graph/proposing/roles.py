@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from neo4j_graphrag_ext.graph.proposing import secrecy
-from neo4j_graphrag_ext.graph.proposing.secrecy import folded, words_of
 from neo4j_graphrag_ext.graph.proposing.survey import Kind, Property
+from neo4j_graphrag_ext.graph.words import folded, is_id_name, words_of
 
 _NAMES = ("title", "fullname", "displayname", "label", "subject", "headline")
 _NAME_PARTS = (("firstname", "givenname"), ("lastname", "familyname", "surname"))
@@ -67,8 +67,8 @@ def _why_unread(one: Property) -> str:
     if any(isinstance(value, bytes | bytearray) for value in one.values):
         return "binary"
     if 2 * sum(map(secrecy.is_random, one.texts)) > len(one.texts):
-        return _OPAQUE if secrecy.is_id_name(one.name) else "its values look like tokens or hashes"
-    if secrecy.is_id_name(one.name) and not one.texts:
+        return _OPAQUE if is_id_name(one.name) else "its values look like tokens or hashes"
+    if is_id_name(one.name) and not one.texts:
         return _OPAQUE
     return _PERSONAL if secrecy.is_personal(one.name, one.texts) else ""
 
@@ -111,7 +111,7 @@ def _key(label: Kind, names: list[str]) -> str:
 
     def signs(one: Property) -> tuple[bool, ...]:
         words = words_of(one.name)
-        is_id = secrecy.is_id_name(one.name)
+        is_id = is_id_name(one.name)
         return (
             one.is_constrained,
             is_id and words[:-1] in ([], words_of(label.name)),

@@ -2,7 +2,8 @@
 
 import re
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+from neo4j_graphrag_ext.graph.words import folded, words_of
+
 _SECRET_WORDS = frozenset(
     [
         "auth",
@@ -41,7 +42,6 @@ _PERSONAL_WORDS = frozenset(["email", "mail", "phone", "telephone", "fax", "dob"
 _PERSONAL_PARTS = re.compile(
     "dateofbirth|birthdate|birthday|address|street|postcode|postalcode|zipcode"
 )
-_ID_WORDS = frozenset(["id", "uuid", "guid", "uid"])
 
 # Neo4j searches every value for this, so it keeps to what Java's and Python's patterns share.
 SECRET_VALUE = "|".join(
@@ -65,15 +65,6 @@ _MIXED = re.compile(r"(?=(?:.*\d){2})(?=(?:.*[a-z]){4})(?=(?:.*[A-Z]){4})[\w-]{2
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[a-z]+", re.IGNORECASE)
 
 
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in _WORDS.findall(name)]
-
-
-def folded(name: str) -> str:
-    """The same for `first_name`, `firstName` and `First name`."""
-    return "".join(words_of(name))
-
-
 def is_secret_name(name: str) -> bool:
     words = [word if word in _SECRET_WORDS else word.removesuffix("s") for word in words_of(name)]
     return bool(
@@ -81,10 +72,6 @@ def is_secret_name(name: str) -> bool:
         or _SECRET_PARTS.search(folded(name))
         or "key" in words[1:]
     )
-
-
-def is_id_name(name: str) -> bool:
-    return bool(_ID_WORDS.intersection(words_of(name)[-1:]))
 
 
 def is_random(text: str) -> bool:

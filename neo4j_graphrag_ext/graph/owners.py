@@ -1,0 +1,303 @@
+"""Finding whose data a graph holds, so that no index mixes two owners.
+
+An owner is a property or label that nearly every entity has, whose values next to no relationship
+joins, and that its name or a writer's convention marks as one. This runs at every refresh, so
+names and a sample come first, and the whole graph is counted only for what they leave.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import tomlkit
+
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.graph.census import Census, Labels, Pairs, Sample, Spread
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.mapping import EntityMapping, Mapping
+from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
+from neo4j_graphrag_ext.graph.validation import labels_in, properties_in
+from neo4j_graphrag_ext.graph.verdicts import NEARLY_ALL, Verdict, judge
+from neo4j_graphrag_ext.graph.words import Ownership, is_id_name, owner_pattern, ownership
+from neo4j_graphrag_ext.graph.workspaces import divide, spread_of
+from neo4j_graphrag_ext.text import counted, listed
+
+_WORKSPACES = Split(labels=(ANY_WORKSPACE,))
+_LIGHTRAG = frozenset(["entity_id", "entity_type", "source_id"])
+_ONE_EACH = (
+    "give each an --index of its own, with a mapping whose `where` or `query` selects that owner."
+)
+
+
+class UnclearOwnerError(SettingsError):
+    """The graph may hold several owners' data, and only the user can say."""
+
+    def __init__(self, doubt: str, apart: Split | str, together: Split) -> None:
+        """`apart` is the split that keeps them apart, or what to do where there is none."""
+        self.doubt, self.apart, self.together = doubt, apart, together
+        if isinstance(apart, Split):
+            apart = f"give each an index:\n{_lines(apart)}"
+        super().__init__(
+            f"It is unclear whether this graph holds several owners' data, so nothing was sent. "
+            f"{doubt} Settle it at the top of graphrag-ext.toml.\n"
+            f"If they are owners, {apart}\n"
+            f"If they may be read together:\n{_lines(together)}"
+        )
+
+
+def _lines(split: Split) -> str:
+    return "\n".join(f"  {line}" for line in tomlkit.dumps(split.settings()).splitlines())
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    split: Split
+    strength: Ownership
+    verdict: Verdict
+    spread: Spread
+
+    def rank(self) -> tuple[int, bool, tuple[str, ...]]:
+        """Of two names for one thing, the surer comes first, and an id before a name."""
+        names = self.split.properties
+        return -self.strength, not any(map(is_id_name, names)), names
+
+    def __str__(self) -> str:
+        split, spread = self.split, self.spread
+        what = f"one of the labels {listed(split.labels)}"
+        if split.properties:
+            what = f"one of {spread.values:,} values of {split.properties[0]!r}"
+        links = counted(spread.inside + spread.across, "relationship")
+        return (
+            f"{spread.holders:,} of {spread.entities:,} entities have {what}, and "
+            f"{spread.across:,} of the {links} among them join two different ones."
+        )
+
+
+def find_split(database: Database, mapping: Mapping, convention: Split) -> Split:
+    """The mapping's own split if that keeps all owners apart, and otherwise one that does.
+
+    `convention` is how the graph's writer is known to mark them.
+    """
+    if any(part.query for part in mapping.entities):
+        _require_one_owner(database, mapping)
+        return mapping.split
+    split = _Search(database, mapping, convention).split()
+    if split and mapping.queries:
+        raise _unsplittable(split)
+    return split
+
+
+def workspaces(
+    database: Database, mapping: Mapping, preferred: Collection[str] = ()
+) -> tuple[str, ...]:
+    """The labels that `*` stands for. Of two on the same nodes, a `preferred` one is taken."""
+    census = Census(database, mapping)
+    sets, types = census.label_sets()
+    has_choice = any(len(labels - types) > 1 for labels in sets)
+    if not preferred and (mapped := {part.label for part in mapping.entities}):
+        preferred = {label for labels in sets for label in labels} - mapped
+    found = divide(sets, census.label_pairs() if has_choice else Counter(), types, preferred)
+    if found.rivals:
+        raise UnclearOwnerError(
+            f"Any of the labels {listed(found.labels | found.rivals)} may be a workspace.",
+            Split(mapping.split.properties, tuple(sorted(found.rivals))),
+            Split(mapping.split.properties, tuple(sorted(found.labels - found.rivals))),
+        )
+    return tuple(sorted(found.labels))
+
+
+class _Search:
+    def __init__(self, database: Database, mapping: Mapping, convention: Split) -> None:
+        self._database = database
+        self._mapping = mapping
+        self._census = Census(database, mapping)
+        self._known = mapping.split | convention
+        self._names = {
+            name: ownership(name)
+            for name in properties_in(database)
+            if name not in self._known.properties
+        }
+
+    def split(self) -> Split:
+        candidates = [*self._by_property(), *([] if self._known.labels else self._by_label())]
+        found = [one for one in candidates if one.verdict is not Verdict.CONTENT]
+        found.sort(key=_Candidate.rank)
+        owners = [one.split for one in found if one.verdict is Verdict.OWNER]
+        everything = self._known
+        for one in found:
+            everything |= one.split
+        if not everything:
+            self._require_none_around()
+        if everything == self._mapping.split:
+            return everything
+        values = self._values(everything)
+        strong = [one.split for one in found if one.strength >= Ownership.LIKELY]
+        leading = [*self._known.parts, *(one for one in owners if one in strong)]
+        if any(not values.decides(Split(), part) for part in leading):
+            # Within an owner, projects or sessions are how that owner orders things.
+            owners = leading
+            found = [one for one in found if one.strength is Ownership.SURE]
+        needed = self._known
+        for owner in owners:
+            needed |= owner
+        choices = [self._mapping.split, *needed.parts, needed]
+        split = next(one for one in choices if values.decides(one, needed))
+        for one in found:
+            if one.spread.lists:
+                raise UnclearOwnerError(str(one), _ONE_EACH, split)
+            if not values.decides(split, one.split):
+                raise UnclearOwnerError(str(one), split | one.split, split)
+        return split
+
+    def _require_none_around(self) -> None:
+        """Writers that merge entities by name keep the tenant only on what surrounds them."""
+        spreads = self._spreads.items()
+        absent = [n for n, s in spreads if self._names[n] is Ownership.SURE and not s.holders]
+        if around := self._census.varies_around(absent):
+            name, what = around
+            raise UnclearOwnerError(
+                f"The {what} have several values of {name!r}, and the entities have none.",
+                f"write {name!r} on each entity too, and set:\n{_lines(Split((name,)))}",
+                Split(),
+            )
+
+    @cached_property
+    def _sample(self) -> Sample:
+        names = self._names.items()
+        return self._census.sample([n for n, strength in names if strength is Ownership.UNMARKED])
+
+    @cached_property
+    def _spreads(self) -> dict[str, Spread]:
+        shared, size = self._sample.shared, self._sample.labels.total()
+        roles = {
+            name
+            for part in self._mapping.entities
+            for name in (*part.name, *part.description, part.type, part.chunks, part.documents)
+        }
+
+        def is_worth_counting(name: str) -> bool:
+            strength = self._names[name]
+            is_hinted = strength > Ownership.UNMARKED or shared[name] >= max(1, NEARLY_ALL * size)
+            return strength >= Ownership.LIKELY or (is_hinted and name not in roles)
+
+        return self._census.spreads(list(filter(is_worth_counting, self._names)))
+
+    def _by_property(self) -> Iterator[_Candidate]:
+        keys = {part.key for part in self._mapping.entities}
+        for name, spread in self._spreads.items():
+            strength = self._names[name]
+            yield _Candidate(
+                Split((name,)), strength, judge(strength, spread, name in keys), spread
+            )
+
+    def _by_label(self) -> Iterator[_Candidate]:
+        labels = labels_in(self._database)
+        patterns = Counter(filter(None, map(owner_pattern, labels)))
+        marked = [Split(labels=(pattern,)) for pattern, count in patterns.items() if count > 1]
+        spreads = {split: self._spread(filter(split.names, labels)) for split in marked}
+        # `TenantLease` and `TenantPayment` are types, and relationships join them.
+        spreads = {split: one for split, one in spreads.items() if one.inside > one.across}
+        for split, spread in spreads.items():
+            strength = ownership(split.labels[0])
+            yield _Candidate(split, strength, judge(strength, spread), spread)
+        if spreads:
+            return
+        entries = self._mapping.entities
+        if self._names.keys() >= _LIGHTRAG and all(
+            "entity_id" in (e.key, *e.name) for e in entries
+        ):
+            spread = self._spread(workspaces(self._database, self._mapping))
+            if judge(Ownership.SURE, spread) is Verdict.OWNER:
+                yield _Candidate(_WORKSPACES, Ownership.SURE, Verdict.OWNER, spread)
+        elif _has_second_labels(self._sample):
+            yield from self._unmarked_labels()
+
+    def _unmarked_labels(self) -> Iterator[_Candidate]:
+        """Labels that divide the graph, where other labels give types on both sides."""
+        sets = self._label_sets
+        owners = divide(sets, self._pairs, ()).labels
+        everywhere = frozenset.intersection(*sets)
+        typed = {
+            (kind, one) for s in sets for kind in s - owners - everywhere for one in s & owners
+        }
+        if any(count > 1 for count in Counter(kind for kind, _ in typed).values()):
+            spread, strength = self._spread(owners), Ownership.UNMARKED
+            yield _Candidate(
+                Split((), tuple(sorted(owners))), strength, judge(strength, spread), spread
+            )
+
+    def _spread(self, labels: Iterable[str]) -> Spread:
+        return spread_of(frozenset(labels), self._label_sets, self._pairs)
+
+    @cached_property
+    def _label_sets(self) -> Counter[Labels]:
+        return self._census.label_sets()[0]
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        return self._census.label_pairs()
+
+    def _values(self, split: Split) -> _Values:
+        labelled = split
+        if ANY_WORKSPACE in split.labels:
+            labelled |= Split(labels=workspaces(self._database, self._mapping))
+        rows = []
+        for labels, *values in self._census.marks(split):
+            row = {Split((name,)): v for name, v in zip(split.properties, values, strict=True)}
+            rows.append((frozenset(filter(labelled.names, labels)), row))
+        return _Values(rows)
+
+
+@dataclass(frozen=True)
+class _Values:
+    """The combinations of owners' labels and values that occur."""
+
+    rows: list[tuple[Labels, dict[Split, str | None]]]
+
+    def decides(self, split: Split, other: Split) -> bool:
+        """Whether no index of `split` would hold two values of any part of `other`."""
+        seen: dict[tuple[object, ...], object] = {}
+        for labels, values in self.rows:
+            tenant = [values.get(part, labels or None) for part in split.parts]
+            for part in other.parts if None not in tenant else []:
+                value = values.get(part, labels or None)
+                if value is not None and seen.setdefault((part, *tenant), value) != value:
+                    return False
+        return True
+
+
+def _has_second_labels(sample: Sample) -> bool:
+    """Whether nodes have a label beside their type, which their neighbours share."""
+    sharing = 0
+    for ends, count in sample.labels.items():
+        start, end = ({label for label in one if not label.startswith("__")} for one in ends)
+        sharing += count if len(start) > 1 and start & end else 0
+    return 2 * sharing > sample.labels.total()
+
+
+def _require_one_owner(database: Database, mapping: Mapping) -> None:
+    """A query cannot be split, so it has to name the owner of the labels that it reads."""
+    cypher = "\n".join(mapping.queries)
+    named = {part.label for part in mapping.entities} | {
+        label
+        for label in labels_in(database)
+        if re.search(rf"[:|&]\s*`?{re.escape(label)}(?!\w)", cypher)
+    }
+    if not (entries := [EntityMapping(label=label, key="id") for label in sorted(named - {""})]):
+        return
+    try:
+        split = _Search(database, Mapping(entities=tuple(entries)), Split()).split()
+    except UnclearOwnerError as error:
+        split = error.apart if isinstance(error.apart, Split) else Split()
+    # Returning the owner's id, as a key for instance, selects nobody.
+    selecting = "\n".join(query.rpartition("RETURN")[0] or query for query in mapping.queries)
+    if split and not any(name in selecting for name in split.properties):
+        raise _unsplittable(split)
+
+
+def _unsplittable(split: Split) -> UnclearOwnerError:
+    marks = listed((*split.properties, *split.labels))
+    doubt = f"The nodes differ by {marks}, and a mapping with a `query` cannot be split."
+    return UnclearOwnerError(doubt, _ONE_EACH, Split())

@@ -1,0 +1,45 @@
+"""Whether a property or a set of labels is an owner, from its name and how it is spread."""
+
+from enum import Enum, auto
+
+from neo4j_graphrag_ext.graph.census import Spread
+from neo4j_graphrag_ext.graph.words import Ownership
+
+NEARLY_ALL = 0.9
+_NEXT_TO_NONE = 0.05
+_FEW = 0.25
+# With fewer relationships, an ordinary property can follow them by chance.
+_BEYOND_CHANCE = 6
+
+
+class Verdict(Enum):
+    OWNER = auto()
+    UNCLEAR = auto()
+    CONTENT = auto()
+
+
+def judge(strength: Ownership, spread: Spread, is_key: bool = False) -> Verdict:
+    """`is_key` says that the property identifies the nodes of some label, as a customer's does."""
+    if spread.values < 2 or strength is Ownership.CATEGORY:
+        return Verdict.CONTENT
+    share = spread.holders / spread.entities
+    # Two customers who order one product are joined by it. Two tenants only share a node.
+    joins = spread.across + (0 if strength is Ownership.SURE else spread.loose)
+    links = spread.inside + joins
+    is_apart = joins <= min(max(1, _NEXT_TO_NONE * links), _FEW * links)
+    divides = share >= NEARLY_ALL and is_apart and not spread.lists
+    if strength is Ownership.SURE:
+        return Verdict.OWNER if divides else Verdict.UNCLEAR
+    if spread.values == spread.holders and not spread.inside:
+        return Verdict.CONTENT  # each value is one node's own
+    if strength is Ownership.UNMARKED:
+        is_shown = spread.linked_values > 1 and spread.inside >= _BEYOND_CHANCE
+        return Verdict.UNCLEAR if divides and is_shown and not is_key else Verdict.CONTENT
+    is_marked = strength is Ownership.LIKELY or (strength is Ownership.POSSIBLE and spread.inside)
+    if divides and is_marked and not is_key:
+        return Verdict.OWNER
+    if strength is Ownership.LIKELY and not is_key:
+        may_divide = share >= _FEW and (spread.inside > spread.across or not links)
+    else:
+        may_divide = share >= 0.5 and joins <= _FEW * links
+    return Verdict.UNCLEAR if may_divide else Verdict.CONTENT

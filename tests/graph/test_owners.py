@@ -1,0 +1,282 @@
+"""Under default settings no index mixes two owners, and where that is unclear nothing is sent."""
+
+import tomllib
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from neo4j_graphrag_ext import Settings
+from neo4j_graphrag_ext.build.family import find_family
+from neo4j_graphrag_ext.build.recipe import mixed_indexes
+from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.owners import UnclearOwnerError
+from neo4j_graphrag_ext.graph.split import tenant_name
+from neo4j_graphrag_ext.graph.words import Ownership, owner_pattern, ownership
+from neo4j_graphrag_ext.graph.workspaces import divide
+from tests.graph.writers import MEM0, WRITERS
+
+
+@pytest.fixture
+def two(graph):
+    """`two("SET n.org = n.side")` marks two unconnected halves, whose names start with a and b."""
+
+    def mark(cypher):
+        for side in "ab":
+            graph.add_villages(1, prefix=side, side=side)
+        graph.run(f"MATCH (n:__Entity__) {cypher} REMOVE n.side")
+
+    return mark
+
+
+def sides(scopes):
+    return {tenant: {e.name[0] for e in scope.entities} for tenant, scope in scopes.items()}
+
+
+def lines_of(error):
+    """The settings that the message gives for keeping apart, and for reading together."""
+    apart, together = str(error.value).split("If they may be read together:")
+    return tomllib.loads(apart.partition("index:")[2]), tomllib.loads(together)
+
+
+@pytest.mark.parametrize("name", ["tenant_id", "orgId", "owner", "account_id", "WORKSPACE"])
+def test_a_marked_property_gives_each_owner_an_index(name, two, read_all):
+    two(f"SET n.{name} = n.side")
+    assert sides(read_all()) == {"a": {"a"}, "b": {"b"}}
+    own = {"entities": {"label": "__Entity__", "key": "id"}}
+    assert sides(read_all(mapping=own)) == {"a": {"a"}, "b": {"b"}}
+
+
+@pytest.mark.parametrize("shape", ["graphiti", "lightrag", "llamaindex"])
+def test_an_owner_divides_a_known_shape_further(shape, graph, read_all):
+    for tenant in (1, 2):
+        graph.run(WRITERS[shape])
+        graph.run("MATCH (n) WHERE n.tenant_id IS NULL SET n.tenant_id = $t", t=tenant)
+    assert {t: len(scope.entities) for t, scope in read_all().items()} == {"1": 3, "2": 3}
+
+
+def test_two_owners_that_cross_name_an_index_together(graph, read_all):
+    for org, user in (("x/y", "1"), ("x", "y/1"), ("x", "1")):
+        graph.add_villages(1, people=3, prefix=org + user, org_id=org, user_id=user)
+    scopes = read_all()
+    assert set(scopes) == {"x%2Fy/1", "x/y%2F1", "x/1"}
+    assert {(len(s.entities), len(s.relationships)) for s in scopes.values()} == {(3, 3)}
+
+
+def test_a_workspace_and_a_tenant_that_cross_do_so_too(graph, read_all):
+    for workspace, tenant in (("north", "a"), ("north", "b"), ("south", "a")):
+        graph.run(WRITERS["lightrag"])
+        graph.run(f"MATCH (n:base) REMOVE n:base SET n:{workspace}, n.tenant = '{tenant}'")
+    counts = {tenant: len(scope.relationships) for tenant, scope in read_all().items()}
+    assert counts == {"north/a": 2, "north/b": 2, "south/a": 2}
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        "SET n.type = n.side, n.country = n.side, n.sourceFile = n.side, n.component_id = n.side",
+        "SET n:$(n.side)",
+        "SET n.user_id = n.id",
+        "SET n.tenant_id = 'only'",
+        "SET n.owner = right(n.id, 1), n.shelf = right(n.id, 1)",
+        "SET n:$('User' + right(n.id, 1))",
+    ],
+)
+def test_what_is_no_owner_asks_nothing(marks, two, read_all):
+    two(marks)
+    assert sides(read_all()) == {None: {"a", "b"}}
+
+
+def test_a_shops_customers_are_not_its_owners(graph, read_all):
+    graph.run("""CREATE (p:Product {sku: 1}) WITH p UNWIND range(1, 5) AS c
+        CREATE (u:Customer {customer_id: c}) WITH p, u, c UNWIND range(1, 4) AS o
+        CREATE (u)-[:PLACED]->(:Order {number: 10 * c + o, customer_id: c})-[:HAS]->(p)""")
+    keys = {"Product": "sku", "Customer": "customer_id", "Order": "number"}
+    entities = [{"label": label, "key": key} for label, key in keys.items()]
+    assert list(read_all(mapping={"entities": entities})) == [None]
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        "SET n.silo = n.side",
+        "SET n.company = n.side",
+        "SET n.tenant_id = CASE WHEN n.id ENDS WITH '1' THEN null ELSE n.side END",
+        "SET n.tenant_id = right(n.id, 1)",
+        "SET n.user_id = CASE WHEN n.id ENDS WITH '1' THEN 'c' ELSE n.side END",
+        "SET n:$(toUpper(n.side) + 'Ltd'):$('Kind' + toInteger(right(n.id, 1)) % 2)",
+    ],
+)
+def test_an_unclear_owner_is_settled_by_either_line(marks, two, read_all):
+    two(marks)
+    with pytest.raises(UnclearOwnerError) as error:
+        read_all()
+    apart, together = lines_of(error)
+    assert len(read_all(**apart)) > 1
+    assert list(read_all(**together)) == [None]
+
+
+def test_an_unclear_owner_sends_nothing_and_the_choice_is_kept(two, model, open_index):
+    two("SET n.silo = n.side")
+    with pytest.raises(UnclearOwnerError) as error:
+        open_index().refresh()
+    assert (error.value.exit_status, model.calls) == (2, [])
+    open_index(tenant_property="").refresh()
+    assert [run.outcome for run in open_index().refresh().runs] == ["unchanged"]
+
+
+@pytest.mark.parametrize(
+    ("marks", "words"),
+    [
+        ("SET n.tenants = [n.side]", "an --index of its own"),
+        ("CREATE (:Chunk {tenant: n.side})-[:MENTIONS]->(n)", "The chunks have several"),
+        ("MATCH (n)-[r]->() SET r.workspace_id = n.side", "The relationships have several"),
+    ],
+)
+def test_an_owner_that_cannot_be_split_by_is_asked_about(marks, words, two, read_all):
+    two(marks)
+    with pytest.raises(UnclearOwnerError, match=words):
+        read_all()
+
+
+def test_a_query_has_to_name_the_owner(two, read):
+    two("SET n.tenant = n.side")
+
+    def mapping(where):
+        query = f"MATCH (n:__Entity__) {where} RETURN n.id AS key"
+        return {"entities": {"query": query}, "relationships": []}
+
+    with pytest.raises(UnclearOwnerError, match="cannot be split"):
+        read(mapping=mapping(""))
+    assert len(read(mapping=mapping("WHERE n.tenant = 'a'"))) == 8
+
+
+def test_marked_labels_are_owners_and_take_in_later_ones(two, graph, read_all):
+    two("SET n:$('Tenant_' + n.side)")
+    graph.run("MATCH (n:Tenant_a) CREATE (:Chunk:Tenant_b {id: 'foreign'})-[:MENTIONS]->(n)")
+    scopes = read_all()
+    assert sides(scopes) == {"Tenant_a": {"a"}, "Tenant_b": {"b"}}
+    assert not any(e.type or e.chunks for e in scopes["Tenant_a"].entities)
+
+
+@pytest.fixture
+def workspaces(graph):
+    for name in ("north", "south"):
+        graph.run(WRITERS["lightrag"].replace(":base", f":{name}"))
+
+
+@pytest.mark.parametrize(
+    "further",
+    ["SET n:Entity", "WHERE n.entity_id <> 'Ines' SET n:Reviewed", "SET n:A:$(n.entity_type)"],
+)
+def test_a_further_label_does_not_join_workspaces(further, workspaces, graph, read_all):
+    graph.run(f"MATCH (n) {further}")
+    own = {"entities": {"label": "*", "key": "entity_id"}}
+    for scopes in (read_all(), read_all(mapping=own)):
+        assert {t: len(scope.entities) for t, scope in scopes.items()} == {"north": 3, "south": 3}
+
+
+def test_two_sets_of_labels_that_divide_alike_are_asked_about(graph, read_all):
+    for labels in ("north:old", "north:new", "south:old", "south:new"):
+        graph.run(WRITERS["lightrag"].replace(":base", f":{labels}"))
+    with pytest.raises(UnclearOwnerError) as error:
+        read_all()
+    choices = {frozenset(read_all(**lines)) for lines in lines_of(error)}
+    assert choices == {frozenset(["north", "south"]), frozenset(["old", "new"])}
+
+
+def mixed(graph, **values):
+    database = Database(graph.driver, None)
+    family = find_family(database, Settings(**values))
+    return family, [s.name for s in mixed_indexes(database, family.recipe, family.stored)]
+
+
+def test_an_index_that_gains_an_owner_is_found_mixed(two, graph, open_index):
+    two("SET n.org = 'a'")
+    open_index(extractive=True).refresh()
+    assert mixed(graph)[1] == []
+    graph.run("MATCH (n:__Entity__) SET n.org = left(n.id, 1)")
+    for values in ({}, {"shape": "default"}, {"tenant_property": "org"}):
+        family, names = mixed(graph, **values)
+        assert (family.recipe.mapping.tenant_property, names) == ("org", ["default"])
+
+
+def test_a_false_workspace_is_found_mixed_and_a_second_label_renames_none(graph, open_index):
+    graph.run(WRITERS["lightrag"])
+    open_index(extractive=True).refresh()
+    graph.run("MATCH (n:base) SET n:checked")
+    assert mixed(graph)[1] == []
+    assert [run.outcome for run in open_index(extractive=True).refresh().runs] == ["unchanged"]
+    graph.run(WRITERS["lightrag"].replace(":base", ":base:south"))
+    assert mixed(graph)[1] == ["default/base"]
+
+
+def test_found_owners_are_not_merged_by_a_setting(two, open_index):
+    two("SET n.org = n.side")
+    assert len(open_index(extractive=True).refresh().runs) == 2
+    with pytest.raises(SettingsError, match="split by tenant in another way"):
+        open_index(tenant_property="").refresh()
+
+
+@pytest.mark.parametrize("base_label", [":__Entity__", ""])
+def test_mem0_is_split_by_user_and_forgets(base_label, graph, model, open_index):
+    graph.run(MEM0.replace(":__Entity__", base_label))
+    result = open_index().refresh()
+    assert (result.shape, [run.index for run in result.runs]) == (
+        "mem0",
+        ["default/ana", "default/ben"],
+    )
+    assert not any("inhaler" in call.data and "bakery" in call.data for call in model.calls)
+    graph.run("MATCH ()-[r:uses]->() SET r.valid = false, r.invalidated_at = datetime()")
+    open_index().refresh()
+    assert "inhaler" not in graph.our_text()
+
+
+def test_what_is_marked_as_deleted_is_not_read_unless_the_mapping_reads_the_mark(graph, read):
+    graph.run("""CREATE (a:__Entity__ {id: 'Ines', deleted: false, deleted_at: 'NULL'}),
+        (b:__Entity__ {id: 'Mill', deletedAt: date('9999-12-31'), deleted_at: 0}),
+        (:__Entity__ {id: 'Flagged', is_deleted: true}),
+        (:__Entity__ {id: 'Dated', deleted_at: datetime()}),
+        (a)-[:SOLD {valid: false, invalidated_at: 1760000000000}]->(b),
+        (a)-[:KEEPS {valid: true, invalidated_at: 1760000000000}]->(b)""")
+    assert read() == {"Ines", "Mill", "Ines -KEEPS-> Mill"}
+    entities = {"label": "__Entity__", "key": "id", "where": "n.is_deleted"}
+    assert read(mapping={"entities": entities}) == {"Flagged"}
+
+
+@pytest.mark.parametrize(
+    ("name", "strength"),
+    [
+        ("metadata.tenantID", Ownership.SURE),
+        ("userid", Ownership.LIKELY),
+        ("project_id", Ownership.POSSIBLE),
+        ("tenant_type", Ownership.CATEGORY),
+        ("lieutenant", Ownership.UNMARKED),
+    ],
+)
+def test_names(name, strength):
+    assert ownership(name) is strength
+
+
+def test_label_patterns():
+    labels = ["tenant_a", "OrgAcme", "acme_workspace", "AcmeTenant", "Organism", "Borg", "User"]
+    assert (
+        list(map(owner_pattern, labels))
+        == ["tenant*", "Org*", "*workspace", "*Tenant"] + [None] * 3
+    )
+
+
+@given(st.lists(st.tuples(st.sampled_from("AB"), st.frozensets(st.sampled_from("xy")))))
+def test_one_stray_label_and_a_universal_one_never_join_two_workspaces(parts):
+    """Each part is a connected piece of a workspace. Each workspace also has a piece with none."""
+    parts += [("A", frozenset()), ("B", frozenset())]
+    sets = Counter(frozenset({"Entity", workspace, *strays}) for workspace, strays in parts)
+    found = divide(sets, Counter({(one, one): 1 for one in sets}), ())
+    assert found.labels == {"A", "B"}
+
+
+@given(*[st.lists(st.text("a/%2F5", max_size=4), min_size=2, max_size=2)] * 2)
+def test_no_two_tenants_get_one_name(first, second):
+    assert (tenant_name(first) == tenant_name(second)) == (first == second)
