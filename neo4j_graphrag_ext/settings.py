@@ -1,16 +1,11 @@
 """Settings, from arguments, then the environment, then `.env`, then `graphrag-ext.toml`."""
 
-import io
-import os
-import tomllib
-from collections.abc import Mapping as AnyMapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from dotenv.main import resolve_variables
-from dotenv.parser import parse_stream
 from pydantic import (
+    AliasGenerator,
     BaseModel,
     BeforeValidator,
     Field,
@@ -20,22 +15,18 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, InitSettingsSource, SettingsConfigDict
 
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.mapping import Mapping, Names
 from neo4j_graphrag_ext.intervals import as_interval
-from neo4j_graphrag_ext.text import nearest, read_text
+from neo4j_graphrag_ext.settings_sources import SettingsFile, Variables, spellings_of, variable_of
+from neo4j_graphrag_ext.text import nearest
+
+__all__ = ["CONFIG_FILE", "NO_EMBEDDINGS", "Settings", "explain", "named_config", "variable_of"]
 
 CONFIG_FILE = Path("graphrag-ext.toml")
 NO_EMBEDDINGS = "none"
-_PREFIX = "GRAPHRAG_EXT_"
-_OTHER_SPELLINGS = {
-    "NEO4J_URL": "neo4j_uri",
-    "NEO4J_USER": "neo4j_username",
-    # LangChain's and LlamaIndex's name. To ignore it would send their users' graphs to OpenAI.
-    "OPENAI_API_BASE": "openai_base_url",
-}
 
 Price = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 Limit = Annotated[int | None, Field(gt=0)]
@@ -45,14 +36,29 @@ Interval = Annotated[timedelta, BeforeValidator(as_interval), Field(ge=timedelta
 class Settings(BaseSettings):
     """Pass `config=` to name another settings file."""
 
-    model_config = SettingsConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+    model_config = SettingsConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        alias_generator=AliasGenerator(validation_alias=spellings_of),
+        validate_by_name=True,
+        loc_by_alias=False,
+        env_file=".env",
+        env_ignore_empty=True,
+        dotenv_filtering="only_existing",
+    )
 
     neo4j_uri: str = Field("bolt://localhost:7687", description="The server that has the graph.")
     neo4j_username: str = Field("neo4j", description="Its user.")
     neo4j_password: SecretStr | None = Field(None, description="That user's password.")
     neo4j_database: str | None = Field(None, description="Unset, the user's home database.")
+    neo4j_retry_seconds: float = Field(
+        45, ge=0, le=3600, description="How long to wait for a server or a leader that went away."
+    )
     gds_uri: str | None = Field(
-        None, description="Another server to cluster on, or `embedded`. It gets only numbers."
+        None,
+        description="Another server to cluster on, or `embedded`. It gets only numbers. On AuraDB "
+        "it is `embedded` unless set.",
     )
     gds_username: str = Field("neo4j", description="The user of that server.")
     gds_password: SecretStr | None = Field(None, description="That user's password.")
@@ -156,28 +162,16 @@ class Settings(BaseSettings):
     )
 
     def __init__(self, config: str | Path | None = None, **values: Any) -> None:
-        named = named_config(config)
-        path = named or CONFIG_FILE
-        from_file = _read_toml(path) if named or path.is_file() else {}
-        from_variables = _settings_among(_variables())
+        kind, named = type(self), named_config(config)
+        variables, file = Variables(kind), SettingsFile(kind, named or CONFIG_FILE, bool(named))
         try:
-            super().__init__(**{**from_file, **from_variables, **values})
+            sources = InitSettingsSource(kind, values), variables, file
+            super().__init__(_build_sources=(sources, values))
         except ValidationError as error:
-            origins = dict.fromkeys(from_file, f" in {path}")
-            origins |= {name: f" (from {variable_of(name)})" for name in from_variables}
+            origins = dict.fromkeys(file.toml_data, f" in {named or CONFIG_FILE}")
+            origins |= {name: f" (from {variable_of(name)})" for name in variables.settings()}
             origins |= dict.fromkeys(values, "")
             raise SettingsError(explain(error, Settings, origins)) from None
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        *others: PydanticBaseSettingsSource,
-        **named: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # The files are read above, where their encoding and their mistakes can be handled.
-        return (init_settings,)
 
     @field_validator("embedding_model")
     @classmethod
@@ -192,63 +186,8 @@ class Settings(BaseSettings):
 
 
 def named_config(config: str | Path | None) -> Path | None:
-    named = config or _variables().get(_PREFIX + "CONFIG")
+    named = config or Variables(Settings).env_vars.get("graphrag_ext_config")
     return Path(named) if named else None
-
-
-def _variables() -> dict[str, str]:
-    return _read_dotenv(Path(".env")) | {name: value for name, value in os.environ.items() if value}
-
-
-def variable_of(setting: str) -> str:
-    return (setting if setting.startswith(("neo4j_", "openai_")) else _PREFIX + setting).upper()
-
-
-def _settings_among(variables: AnyMapping[str, str]) -> dict[str, Any]:
-    known = {variable_of(name): name for name in Settings.model_fields if name != "mapping"}
-    prefixed = {_PREFIX + name.upper(): name for name in known.values()}
-    given = {name.upper(): value for name, value in variables.items()}
-    for variable in given.keys() - prefixed.keys():
-        # Only near misses: platforms add variables of their own under a service's name.
-        if variable.startswith(_PREFIX) and (
-            meant := nearest(variable.removeprefix(_PREFIX), known.values(), cutoff=0.8)
-        ):
-            raise SettingsError(f"{variable} is not a setting. Did you mean {variable_of(meant)}?")
-    found: dict[str, Any] = {
-        name: given[variable] if name.endswith("password") else given[variable].strip()
-        for variable, name in (_OTHER_SPELLINGS | known | prefixed).items()
-        if variable in given
-    }
-    if "tenant_labels" in found:
-        labels = found["tenant_labels"].rstrip(", ").split(",")
-        found["tenant_labels"] = [label.strip() for label in labels]
-    return found
-
-
-def _read_dotenv(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        return {}
-    bindings = list(parse_stream(io.StringIO(read_text(path), newline=None)))
-    for binding in bindings:
-        line = binding.original.string.upper()
-        is_ours = any(prefix in line for prefix in (_PREFIX, "NEO4J_", "OPENAI_"))
-        is_powershell = line.lstrip().startswith("$ENV:")
-        if is_ours and (binding.error or is_powershell or (binding.key and binding.value is None)):
-            raise SettingsError(
-                f"Cannot read line {binding.original.line} of {path}. Write it as NAME=value."
-            )
-    values = resolve_variables(((b.key, b.value) for b in bindings if b.key), override=False)
-    return {name: value for name, value in values.items() if value}
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(
-            f"{path} is not valid TOML: {error}. Write name = value, with straight quotes around "
-            "text, and retype anything pasted: it may hold curly quotes or no-break spaces."
-        ) from None
 
 
 def explain(error: ValidationError, model: type[BaseModel], origins: dict[str, str]) -> str:

@@ -61,6 +61,45 @@ def test_the_model_server_may_be_named_as_other_frameworks_name_it(monkeypatch):
     assert Settings().openai_base_url == "http://ours.test/v1"
 
 
+def test_the_usual_spelling_wins_wherever_it_is_set(monkeypatch):
+    DOTENV.write_text("OPENAI_BASE_URL=http://ours.test/v1")
+    monkeypatch.setenv("OPENAI_API_BASE", "http://theirs.test/v1")
+    assert Settings().openai_base_url == "http://ours.test/v1"
+
+
+def test_variables_of_other_programs_are_not_settings(monkeypatch):
+    DOTENV.write_text("TIMEOUT=never\nMAPPING=flat")
+    for name in ("MODEL", "LANGUAGE", "INDEX"):
+        monkeypatch.setenv(name, "theirs")
+    assert Settings().model_fields_set == set()
+
+
+def test_a_mapping_given_as_an_argument_replaces_the_files():
+    TOML.write_text('[mapping.entities]\nlabel = "A"\nkey = "id"\ndescription = "secret"')
+    [entities] = Settings(mapping={"entities": {"label": "B", "key": "id"}}).mapping.entities
+    assert entities.description == ()
+
+
+def test_a_variable_holds_extra_body_as_json():
+    DOTENV.write_text("""GRAPHRAG_EXT_EXTRA_BODY={"top_K": {"n": 1}}""")
+    assert Settings().extra_body == {"top_K": {"n": 1}}
+
+
+def test_auras_credentials_file_is_read_as_dotenv_and_says_so_elsewhere():
+    download = Path("Neo4j-5e6f7a8b-Created-2026-05-04.txt")
+    download.write_text(
+        "# Give the instance a moment\nNEO4J_URI=neo4j+s://5e6f7a8b.databases.test\n"
+        "NEO4J_USERNAME=5e6f7a8b\nNEO4J_PASSWORD=a_b-C\nNEO4J_DATABASE=5e6f7a8b\n"
+        "AURA_INSTANCEID=5e6f7a8b\nAURA_INSTANCENAME=My first one\n"
+    )
+    with pytest.raises(SettingsError, match=r"Save it as \.env"):
+        Settings(download)
+    download.rename(DOTENV)
+    found = Settings()
+    assert (found.neo4j_username, found.neo4j_database) == ("5e6f7a8b", "5e6f7a8b")
+    assert found.neo4j_password.get_secret_value() == "a_b-C"
+
+
 def test_a_list_of_tenant_labels_may_end_in_a_comma():
     DOTENV.write_text("GRAPHRAG_EXT_TENANT_LABELS=Acme, Zeta Ltd,")
     assert Settings().tenant_labels == ("Acme", "Zeta Ltd")
