@@ -51,22 +51,6 @@ COMMANDS_LEAD = """\
 Results go to stdout, and progress, warnings and errors to stderr. `-h` prints a command's help.
 An option replaces the [setting](settings.md) of the same name."""
 
-EXIT_STATUSES = {
-    ExitStatus.OK: "Done.",
-    1: "You declined to drop.",
-    ExitStatus.SETTINGS: "A setting, a mapping, an argument or an input file is wrong.",
-    ExitStatus.DATABASE: "Neo4j or GDS cannot be reached, or refused the work.",
-    ExitStatus.MODEL: "The model is not set up, or failed.",
-    ExitStatus.NOT_FOUND: "There is no such index, id or entity.",
-    ExitStatus.PARTIAL: "Done in part: stand-in reports, a failed batch or a cut-off answer.",
-    ExitStatus.SPENDING: "The work would cost more than is allowed.",
-    ExitStatus.LEASE: "Another refresh holds the index.",
-    ExitStatus.WITHHELD: "The index is withheld, because over half of its entities have gone.",
-    ExitStatus.STALE: "`status --check` found that the graph has changed.",
-    130: "Stopped by Ctrl-C.",
-    ExitStatus.STOPPED: "Stopped by SIGTERM.",
-}
-
 
 def table(heads: list[str], rows: Iterable[Iterable[object]]) -> str:
     lines = [heads, ["---"] * len(heads), *rows]
@@ -88,7 +72,7 @@ def values_of(schema: dict[str, Any]) -> str:
 
 
 def settings_page() -> list[str]:
-    schemas = Settings.model_json_schema()["properties"]
+    schemas = Settings.model_json_schema(by_alias=False)["properties"]
     sections: list[tuple[str, list[list[str]]]] = []
     for name, field in Settings.model_fields.items():
         if name in SECTIONS:
@@ -115,13 +99,12 @@ def command_section(command: click.Command) -> str:
 def commands_page() -> list[str]:
     commands = cli.commands.values()
     overview = [[f"[`{c.name}`](#{c.name})", c.get_short_help_str(200)] for c in commands]
-    statuses = sorted({*map(int, [*ExitStatus, *EXIT_STATUSES])})
     return [
         COMMANDS_LEAD,
         table(["Command", "What it does"], overview),
         *map(command_section, commands),
         "## Exit statuses",
-        table(["Status", "Meaning"], ([status, EXIT_STATUSES[status]] for status in statuses)),
+        table(["Status", "Meaning"], ([status, status.meaning] for status in ExitStatus)),
     ]
 
 

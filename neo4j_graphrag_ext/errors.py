@@ -1,20 +1,32 @@
 """Every failure that a user can act on, and the exit status that goes with it."""
 
 from enum import IntEnum
+from typing import Self
 
 
 class ExitStatus(IntEnum):
-    OK = 0
-    SETTINGS = 2
-    DATABASE = 3
-    MODEL = 4
-    NOT_FOUND = 5
-    PARTIAL = 6
-    SPENDING = 7
-    LEASE = 8
-    WITHHELD = 9
-    STALE = 10
-    STOPPED = 143
+    """The manual's table is made from these meanings."""
+
+    OK = 0, "Done."
+    DECLINED = 1, "You declined to drop."
+    SETTINGS = 2, "A setting, a mapping, an argument or an input file is wrong."
+    DATABASE = 3, "Neo4j or GDS cannot be reached, or refused the work."
+    MODEL = 4, "The model is not set up, or failed."
+    NOT_FOUND = 5, "There is no such index, id or entity."
+    PARTIAL = 6, "Done in part: stand-in reports, a failed batch or a cut-off answer."
+    SPENDING = 7, "The work would cost more than is allowed."
+    LEASE = 8, "Another refresh holds the index."
+    WITHHELD = 9, "The index is withheld, because over half of its records have gone."
+    STALE = 10, "`status --check` found that the graph has changed."
+    INTERRUPTED = 130, "Stopped by Ctrl-C."
+    STOPPED = 143, "Stopped by SIGTERM."
+
+    meaning: str
+
+    def __new__(cls, status: int, meaning: str = "") -> Self:
+        member = int.__new__(cls, status)
+        member._value_, member.meaning = status, meaning
+        return member
 
 
 class GraphRAGError(Exception):

@@ -18,7 +18,6 @@ from neo4j_graphrag_ext.text import printable
 
 logger = logging.getLogger("neo4j_graphrag_ext")
 
-_INTERRUPTED = 130
 _LEADS = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
 
 
@@ -72,7 +71,7 @@ def run_guarded(group: click.Group) -> NoReturn:
     except (click.Abort, Terminated) as stop:
         logger.info("Stopped.")
         # Threads may still be waiting on a model, and a normal exit would wait for them.
-        os._exit(ExitStatus.STOPPED if isinstance(stop, Terminated) else _INTERRUPTED)
+        os._exit(ExitStatus.STOPPED if isinstance(stop, Terminated) else ExitStatus.INTERRUPTED)
 
 
 def _terminate(*_: object) -> NoReturn:
