@@ -13,6 +13,7 @@ from hypothesis import settings as hypothesis_settings
 
 from neo4j_graphrag_ext import GraphRAGIndex, Settings
 from neo4j_graphrag_ext.embedded import EmbeddedServer
+from neo4j_graphrag_ext.embedded.releases import RELEASES
 from tests.graphs import Graph
 from tests.scripted_model import ScriptedModel
 
@@ -26,7 +27,7 @@ hypothesis_settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--neo4j", default="5.26", help="The release to test on: 5.26 or 2026.01.")
+    parser.addoption("--neo4j", default="5.26", choices=RELEASES, help="The release to test on.")
 
 
 def pytest_collection_modifyitems(items):
@@ -52,6 +53,22 @@ def server(request):
 
 
 @pytest.fixture(scope="session")
+def gds_server(request, server):
+    """A second server, where the release under test has no GDS."""
+    if RELEASES[request.config.getoption("--neo4j")].gds_version:
+        yield server
+    else:
+        with EmbeddedServer(heap="512m") as second:
+            yield second
+
+
+@pytest.fixture
+def gds_graph(gds_server):
+    with neo4j.GraphDatabase.driver(gds_server.uri, auth=("neo4j", gds_server.password)) as opened:
+        yield Graph(opened)
+
+
+@pytest.fixture(scope="session")
 def driver(server):
     with neo4j.GraphDatabase.driver(server.uri, auth=(server.username, server.password)) as opened:
         yield opened
@@ -72,7 +89,7 @@ def model():
 
 
 @pytest.fixture
-def environment(own_settings_only, monkeypatch, server, graph, model):
+def environment(own_settings_only, monkeypatch, server, gds_server, graph, model):
     """Points the product, in this process and in children, at the server and the model."""
     variables = {
         "NEO4J_URI": server.uri,
@@ -83,6 +100,9 @@ def environment(own_settings_only, monkeypatch, server, graph, model):
         "GRAPHRAG_EXT_MODEL": "scripted",
         "GRAPHRAG_EXT_ENCODING": "estimate",  # tiktoken would need a download
     }
+    if gds_server is not server:
+        variables["GRAPHRAG_EXT_GDS_URI"] = gds_server.uri
+        variables["GRAPHRAG_EXT_GDS_PASSWORD"] = gds_server.password
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     return variables

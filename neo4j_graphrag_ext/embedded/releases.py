@@ -56,6 +56,13 @@ RELEASES = {
         gds_artifacts=_GDS_ARTIFACTS,
         main_class="org.neo4j.server.Neo4jCommunity",
     ),
+    # Maven has no GDS for this one.
+    "2026.08": Release(
+        neo4j_version="2026.08.1",
+        gds_version="",
+        gds_artifacts=(),
+        main_class="org.neo4j.server.Neo4jCommunity",
+    ),
 }
 
 
