@@ -48,11 +48,12 @@ class GraphRAGIndex:
         self.settings = settings = settings or Settings()
         self._owns_driver = driver is None
         self._progress = progress or Progress()
+        patience = settings.neo4j_retry_seconds
         if driver is None:
             login = settings.neo4j_uri, settings.neo4j_username, settings.neo4j_password
-            database = Database.connect(*login, settings.neo4j_database)
+            database = Database.connect(*login, settings.neo4j_database, retry_seconds=patience)
         else:
-            database = Database(driver, settings.neo4j_database)
+            database = Database(driver, settings.neo4j_database, retry_seconds=patience)
         connection = Connection(Endpoint(settings, client))
         self._services = Services(settings, database, connection, Gate(settings))
 

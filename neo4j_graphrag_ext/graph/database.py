@@ -1,27 +1,27 @@
 """The seam to Neo4j: every statement runs here, and every driver error is put into words here."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import neo4j
 from neo4j import exceptions
 from pydantic import SecretStr
-from tenacity import (
-    retry,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_after_delay,
-    wait_exponential,
-)
 
 from neo4j_graphrag_ext.errors import DatabaseError, QueryTimeoutError, SettingsError
+from neo4j_graphrag_ext.graph.outages import Patience
 
 Row = dict[str, Any]
 
-_UNKNOWN_NAME = re.compile(r"the missing (label|relationship type|property)(?: name)? is: (.*)\)")
+_MOST_READERS = 12
+_MISNAMED = (".env.txt", "env", "env.txt", "Neo4j-*.txt")  # the last is Aura's credentials file
+_VERSION = "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions"
+_UNKNOWN_NAME = re.compile(r"The (label|relationship type|property) `(.*)` does not exist")
 
 
 def quote(name: str) -> str:
@@ -30,18 +30,16 @@ def quote(name: str) -> str:
     return "`" + name.replace("\\u", "\\u005Cu").replace("`", "``") + "`"
 
 
-def _is_passing(error: BaseException) -> bool:
-    if isinstance(error, exceptions.Neo4jError):
-        code = error.code or ""
-        # EntityNotFound: something was deleted between being matched and being read.
-        return "EntityNotFound" in code or (error.is_retryable() and "Memory" not in code)
-    return isinstance(error, exceptions.ServiceUnavailable | exceptions.SessionExpired)
-
-
 class Database:
     """One database of one server. `prefix` names its settings in messages."""
 
-    def __init__(self, driver: neo4j.Driver, name: str | None, prefix: str = "NEO4J_") -> None:
+    def __init__(
+        self,
+        driver: neo4j.Driver,
+        name: str | None,
+        prefix: str = "NEO4J_",
+        retry_seconds: float = 45,
+    ) -> None:
         if not isinstance(driver, neo4j.Driver):
             raise SettingsError(
                 "The driver must come from neo4j.GraphDatabase.driver. From async code, "
@@ -50,6 +48,9 @@ class Database:
         self.driver = driver
         self.name = name
         self._prefix = prefix
+        self._is_routed = not isinstance(driver, neo4j.BoltDriver)
+        self._patience = Patience(retry_seconds, self._is_routed)
+        self._lacks_password = False
 
     @classmethod
     def connect(
@@ -59,6 +60,7 @@ class Database:
         password: SecretStr | None,
         name: str | None,
         prefix: str = "NEO4J_",
+        retry_seconds: float = 45,
     ) -> Database:
         try:
             if urlsplit(uri).username:
@@ -74,63 +76,96 @@ class Database:
                 connection_timeout=3,
                 connection_acquisition_timeout=10,
                 max_connection_pool_size=-1,
-                max_transaction_retry_time=2,
+                # Aura and firewalls drop an idle connection without a word to either end.
+                liveness_check_timeout=1,
+                max_connection_lifetime=180,
             )
         except exceptions.ConfigurationError, ValueError:
             raise SettingsError(
                 f"{prefix}URI is not a Neo4j address. Write it like bolt://localhost:7687 "
                 "or neo4j+s://HOST."
             ) from None
-        return cls(driver, name, prefix)
+        database = cls(driver, name, prefix, retry_seconds)
+        database._lacks_password = not password
+        return database
+
+    @cached_property
+    def version(self) -> str:
+        """Such as 5.26.30, 2026.08.1 or 5.27-aura."""
+        return str(self.read(_VERSION)[0]["versions"][0])
 
     def read(self, query: str, seconds: float | None = None, /, **parameters: Any) -> list[Row]:
         """Run a statement in a session in which the server refuses to write.
 
         After `seconds` the server ends it, and we raise QueryTimeoutError.
         """
-        with self.explaining_errors():
-            return self._run(neo4j.READ_ACCESS, neo4j.Query(query, timeout=seconds), parameters)
+        return self._run(neo4j.READ_ACCESS, neo4j.Query(query, timeout=seconds), parameters)
 
     def write(self, query: str, /, **parameters: Any) -> list[Row]:
         """Run a statement that is safe to repeat, as a transaction of its own.
 
         The server commits it unaided, so a client that stalls holds no locks.
         """
-        with self.explaining_errors():
-            return self._run(neo4j.WRITE_ACCESS, neo4j.Query(query), parameters)
+        return self._run(neo4j.WRITE_ACCESS, neo4j.Query(query), parameters)
 
     def stream(self, query: str, /, **parameters: Any) -> Iterator[Row]:
-        """Like `read`, for a result that is too large to hold."""
-        with self.explaining_errors(), self._session(neo4j.READ_ACCESS) as session:
-            yield from map(dict, session.run(query, parameters))
+        """Like `read`, for a result that is too large to hold.
+
+        It cannot be resumed. To survive a cut after its first row, consume it inside `patiently`.
+        """
+
+        def start() -> Iterator[neo4j.Record]:
+            session = sessions.enter_context(self._session(neo4j.READ_ACCESS))
+            records = iter(session.run(query, parameters))
+            return chain(list(islice(records, 1)), records)
+
+        with self.explaining_errors(), ExitStack() as sessions:
+            yield from map(dict, self.patiently(start))
 
     def unknown_names(self, query: str) -> list[tuple[str, str]]:
         """The kind and name of each label, type and property of a statement that is not in use."""
-        with self.explaining_errors(), self._session(neo4j.READ_ACCESS, "WARNING") as session:
-            # Drivers 5 and 6 have no stable accessor for these in common.
-            statuses = session.run(f"EXPLAIN {query}").consume().metadata.get("statuses", ())
-        found = (_UNKNOWN_NAME.search(status.get("description", "")) for status in statuses)
+
+        def explain() -> neo4j.ResultSummary:
+            with self._session(neo4j.READ_ACCESS, "WARNING") as session:
+                return session.run(f"EXPLAIN {query}").consume()
+
+        statuses = self.patiently(explain).gql_status_objects
+        found = (_UNKNOWN_NAME.search(status.status_description) for status in statuses)
         return [(match[1], match[2]) for match in found if match]
 
-    def try_writing(self) -> None:
-        """Fail if the user may not write. Rolled back, and nameless, since names would stay."""
-        with (
-            self.explaining_errors(),
-            self._session(neo4j.WRITE_ACCESS) as session,
-            session.begin_transaction() as transaction,
-        ):
-            transaction.run("CREATE ()").consume()
-            transaction.rollback()
+    def rehearse(self, statement: str) -> None:
+        """Fail if the user may not run this. It is rolled back."""
 
-    @retry(
-        retry=retry_if_exception(_is_passing),
-        stop=stop_after_attempt(4) | stop_after_delay(2),
-        wait=wait_exponential(0.05, exp_base=3),
-        reraise=True,
-    )
+        def run() -> None:
+            with self._session(neo4j.WRITE_ACCESS) as session:
+                session.begin_transaction().run(statement).consume()
+
+        self.patiently(run, neo4j.WRITE_ACCESS)
+
+    def members(self) -> Generator[tuple[str, neo4j.Transaction]]:
+        """The address of each member of a cluster, with a transaction that stays on it.
+
+        All are held open, since the driver gives a new one to the reader that is least in use.
+        """
+        readers = [neo4j.READ_ACCESS] * (_MOST_READERS if self._is_routed else 1)
+        with ExitStack() as held:
+            for mode in readers + [neo4j.WRITE_ACCESS] * self._is_routed:
+                transaction = held.enter_context(self._session(mode)).begin_transaction()
+                yield str(transaction.run("RETURN 1").consume().server.address), transaction
+
+    def patiently[Result](
+        self, work: Callable[[], Result], mode: str = neo4j.READ_ACCESS
+    ) -> Result:
+        """Do work that is safe to repeat, waiting out a lost connection or a lost leader."""
+        with self.explaining_errors():
+            return self._patience.run(work, mode)
+
     def _run(self, mode: str, query: neo4j.Query, parameters: dict[str, Any]) -> list[Row]:
-        with self._session(mode) as session:
-            return [dict(record) for record in session.run(query, parameters)]
+        def run() -> list[Row]:
+            with self._session(mode) as session:
+                return [dict(record) for record in session.run(query, parameters)]
+
+        return self.patiently(run, mode)
 
     def _session(self, mode: str, notify: Literal["OFF", "WARNING"] = "OFF") -> neo4j.Session:
         return self.driver.session(
@@ -148,15 +183,30 @@ class Database:
             raise self._explain(error) from error
         except (exceptions.DriverError, OSError) as error:
             raise DatabaseError(
-                f"Cannot reach Neo4j. Check that it is running, and check {self._prefix}URI.",
+                f"Cannot reach Neo4j. Check that it is running, and check {self._prefix}URI."
+                + self._about_the_password(),
                 str(error).splitlines()[0] if str(error) else "",
             ) from error
+
+    def _about_the_password(self) -> str:
+        if not self._lacks_password:
+            return ""
+        unread = [file.name for name in _MISNAMED for file in Path().glob(name)]
+        remedy = f" {unread[0]} is not read: save it as .env." if unread else ""
+        return f" No password is set ({self._prefix}PASSWORD).{remedy}"
 
     def _explain(self, error: exceptions.Neo4jError) -> Exception:
         code, detail, prefix = error.code or "", error.message or "", self._prefix
         if isinstance(error, exceptions.AuthError) or "AuthenticationRateLimit" in code:
             return DatabaseError(
                 f"Neo4j refused the login. Check {prefix}USERNAME and {prefix}PASSWORD."
+                + self._about_the_password()
+            )
+        if "NotALeader" in code or "DatabaseUnavailable" in code:
+            return DatabaseError(
+                f"Neo4j has no member that takes this work. On a cluster, start {prefix}URI with "
+                "neo4j:// and not bolt://. Raise NEO4J_RETRY_SECONDS to wait longer for a leader.",
+                detail,
             )
         if "DatabaseNotFound" in code:
             return DatabaseError(f"Neo4j has no database {self.name!r}. Check {prefix}DATABASE.")
@@ -172,8 +222,9 @@ class Database:
             )
         if "Forbidden" in code or "ReadOnly" in code:
             return DatabaseError(
-                "Neo4j refused access. `refresh` and `drop` need a user who may write and "
-                "manage indexes, on a database that is not read-only.",
+                "Neo4j refused access. `refresh` and `drop` need a user who may write and manage "
+                "indexes and constraints, as the role `architect` may, on a database that is not "
+                "read-only.",
                 detail,
             )
         if "Memory" in code or "OutOfMemory" in detail:

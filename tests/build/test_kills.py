@@ -180,6 +180,7 @@ def test_a_second_ctrl_c_does_not_wait(graph, model, index, start):
 def test_neo4j_dies_under_a_schedule_which_outlives_it(model, start):
     with EmbeddedServer(heap="512m") as server:
         settings = {"neo4j_uri": server.uri, "neo4j_password": server.password}
+        settings["neo4j_retry_seconds"] = 1
         with neo4j.GraphDatabase.driver(server.uri, auth=("neo4j", server.password)) as driver:
             graph = Graph(driver)
             graph.add_villages()

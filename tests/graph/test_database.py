@@ -75,19 +75,21 @@ def test_asking_opens_only_read_sessions(graph, open_index, monkeypatch):
 
 
 @pytest.mark.core
-def test_only_our_projections_are_dropped_even_after_a_failure(graph, open_index, monkeypatch):
+def test_only_our_projections_are_dropped_even_after_a_failure(
+    graph, gds_graph, open_index, monkeypatch
+):
     graph.add_villages()
-    graph.run("CALL gds.graph.project('theirs', '*', '*')")
+    gds_graph.run("RETURN gds.graph.project('theirs', 0, 1)")
     try:
         with monkeypatch.context() as patch:
             patch.setattr(gds, "_SEED", "not a number")
             with pytest.raises(DatabaseError, match=r"gds\.leiden"):
                 open_index(leaf_tokens=600).refresh()
-        assert graph.column(PROJECTIONS) == ["theirs"]
+        assert gds_graph.column(PROJECTIONS) == ["theirs"]
         open_index(leaf_tokens=600).refresh()
-        assert graph.column(PROJECTIONS) == ["theirs"]
+        assert gds_graph.column(PROJECTIONS) == ["theirs"]
     finally:
-        graph.run("CALL gds.graph.drop('theirs') YIELD graphName")
+        gds_graph.run("CALL gds.graph.drop('theirs') YIELD graphName")
 
 
 @pytest.mark.slow

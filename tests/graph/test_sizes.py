@@ -28,9 +28,10 @@ def test_only_what_the_mapping_selects_counts(graph, monkeypatch, what, size):
         list_scopes(database, mapping)
 
 
-def test_more_than_gds_has_memory_for_is_refused(graph):
+def test_more_than_gds_has_memory_for_is_refused(graph, monkeypatch):
     gds = Gds(Database(graph.driver, None), Settings())
     chain = Edges.of(range(100_000), range(1, 100_001), [1] * 100_000)
-    assert gds.degrees(chain, 100_001, "test").sum() == 200_000
+    assert len(gds.leiden(chain, 1, "test")[0]) == 100_001
+    monkeypatch.setattr(Edges, "__len__", lambda _: 500_000_000)
     with pytest.raises(DatabaseError, match=r"GDS needs about [\d,]+ MB"):
-        gds.degrees(chain, 500_000_000, "test")
+        gds.leiden(chain, 1, "test")

@@ -102,10 +102,10 @@ class _Check:
         with closing(Gds(database, self._settings)) as gds:
             _require("GDS", version := gds.version(), _OLDEST_GDS)
             gds.try_clustering()
-        return f"{version}, on {self._settings.gds_uri or 'the same server'}. Leiden runs."
+            return f"{gds.place()}. It has GDS {version}, and Leiden runs."
 
     def _write_access(self, database: Database) -> str:
-        database.try_writing()
+        database.rehearse("CREATE ()")
         return "A trial write was accepted, and rolled back."
 
     def _read(self, database: Database) -> str:

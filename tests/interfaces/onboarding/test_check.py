@@ -19,14 +19,16 @@ def not_ok(checked):
 
 
 @pytest.mark.core
-def test_it_shows_what_a_refresh_sends_and_leaves_no_trace(graph, model, command, open_index):
+def test_it_shows_what_a_refresh_sends_and_leaves_no_trace(
+    graph, gds_graph, model, command, open_index
+):
     graph.clear(our_schema=True)
     graph.run(WRITERS["microsoft-import"])
     graph.run("MATCH (n {name: 'Mill'}) SET n.description = 'See [e7].\\nOld.'")
 
     def traces():
         names = graph.column("CALL db.propertyKeys()")
-        return graph.snapshot(), names, graph.column("CALL gds.graph.list() YIELD graphName")
+        return graph.snapshot(), names, gds_graph.column("CALL gds.graph.list() YIELD graphName")
 
     before = traces()
     finished = command("check", "--json")
