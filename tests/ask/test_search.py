@@ -31,15 +31,13 @@ def test_other_scripts_and_joined_names_are_found(graph, open_index, entity, que
 
 
 def test_a_record_cut_from_its_leaf_is_found(graph, model, open_index):
-    loops = [{"source": "hub", "target": "hub", "description": f"Fact no{n}x."} for n in range(400)]
-    graph.add([{"id": "hub"}], loops)
+    graph.add([{"id": "hub", "description": " ".join(f"Fact no{n}x." for n in range(900))}])
     index = open_index(prompt_tokens=2000)
     index.refresh()
-    unseen = next(n for n in range(400) if f"no{n}x" not in model.calls[0].data)
-    assert f"no{unseen}x" in records_for(index, f"What is no{unseen}x?")[0]
+    assert "no899x" not in model.calls[0].data
+    assert any("no899x" in record for record in records_for(index, "What is no899x?"))
     [place] = index.entity("HUB").entities
-    assert place.relationships == 400
-    assert place.relationships_left_out == 400 - model.calls[0].data.count("Fact no")
+    assert place.seen == "shortened"
 
 
 @pytest.mark.core

@@ -22,6 +22,14 @@ class Edges:
         )
         return edges.where(edges.sources != edges.targets)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Edges]) -> Edges:
+        return cls(
+            np.concatenate([part.sources for part in parts]),
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
     def __len__(self) -> int:
         return len(self.sources)
 
@@ -30,6 +38,14 @@ class Edges:
 
     def where(self, kept: NDArray[np.bool_]) -> Edges:
         return Edges(self.sources[kept], self.targets[kept], self.weights[kept])
+
+    def scaled(self, factors: NDArray[np.float64] | float) -> Edges:
+        return Edges(self.sources, self.targets, self.weights * factors)
+
+    def strengths(self, count: int) -> NDArray[np.float64]:
+        """The weight of each item's edges."""
+        ends = np.concatenate([self.sources, self.targets])
+        return np.bincount(ends, np.tile(self.weights, 2), count).astype(np.float64)
 
     def inside(self, labels: Integers) -> Edges:
         return self.where(labels[self.sources] == labels[self.targets])

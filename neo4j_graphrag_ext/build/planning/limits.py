@@ -13,6 +13,11 @@ class Limits:
     children: int
     children_most: int
 
+    @property
+    def leaf_filled(self) -> int:
+        """How far a leaf is filled to save a report. It keeps half of its room to grow."""
+        return (self.leaf + self.leaf_most) // 2
+
     @classmethod
     def within(cls, room: int, leaf_tokens: int | None = None) -> Limits:
         leaf = min(leaf_tokens or room * 4 // 5, room)

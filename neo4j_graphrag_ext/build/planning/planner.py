@@ -13,7 +13,8 @@ from operator import attrgetter
 import numpy as np
 
 from neo4j_graphrag_ext.build.clustering.edges import Edges, Neighbours, components
-from neo4j_graphrag_ext.build.clustering.grouping import Leiden, consolidate, group, members_of
+from neo4j_graphrag_ext.build.clustering.grouping import Leiden, consolidate, members_of
+from neo4j_graphrag_ext.build.planning.affinity import Affinity
 from neo4j_graphrag_ext.build.planning.branches import Branches
 from neo4j_graphrag_ext.build.planning.limits import Limits
 from neo4j_graphrag_ext.build.planning.tree import (
@@ -54,11 +55,12 @@ class _Planner:
         difference: Difference,
         rules: Rules,
     ) -> None:
-        self._edges = edges
         self._rules = rules
         self._limits = rules.limits
         self._planned_in = difference.planned_in
-        self._units = Units(graph, difference.planned_in, rules.measure)
+        self._units = Units(graph, difference.planned_in, rules.measure, rules.limits)
+        self._affinity = Affinity(graph, edges, self._units, rules.limits, rules.leiden)
+        self._edges = self._affinity.firm
         self._by_id = _restored(plan)
         self._root = next((c for c in self._by_id.values() if c.parent is None), None)
         self._changed = {self._by_id[id] for id in difference.changed_leaves}
@@ -116,7 +118,10 @@ class _Planner:
                 self._put([unit], leaf)
             reached = {other for unit, _ in placed for other, _ in self._neighbours.of(unit)}
             wave = sorted(unit for unit in reached if self._leaf_of[unit] is None)
-        self._cluster([unit for unit in waiting if self._leaf_of[unit] is None])
+        loose = [unit for unit in waiting if self._leaf_of[unit] is None]
+        for units, leaf in self._affinity.places(loose, self._leaf_of):
+            self._put(units, leaf)
+        self._cluster([unit for unit in loose if self._leaf_of[unit] is None])
 
     def _large_regions(self, new: list[int]) -> list[int]:
         """New units that overflow a leaf together, and are tied more to each other than outside."""
@@ -132,8 +137,7 @@ class _Planner:
     def _cluster(self, units: list[int]) -> None:
         if not units:
             return
-        edges = self._edges.among(units, len(self._units))
-        groups = group(self._units.sizes(units), edges, self._limits.leaf, self._rules.leiden)
+        groups = self._affinity.groups(units)
         self._regions.append(
             [self._new_leaf([units[at] for at in found]) for found in members_of(groups)]
         )
@@ -148,13 +152,8 @@ class _Planner:
         groups = np.repeat(np.arange(len(leaves)), [len(self._members[leaf]) for leaf in leaves])
         overfull = np.flatnonzero((np.bincount(groups, sizes) > self._limits.leaf_most)[groups])
         if len(overfull):
-            groups[overfull] = len(leaves) + group(
-                sizes[overfull],
-                edges.among(overfull.tolist(), len(units)),
-                self._limits.leaf,
-                self._rules.leiden,
-                within=groups[overfull],
-            )
+            parts = self._affinity.groups([units[at] for at in overfull], groups[overfull])
+            groups[overfull] = len(leaves) + parts
         groups = consolidate(groups, sizes, edges, self._limits.leaf)
         self._reassign(leaves, [[units[at] for at in found] for found in members_of(groups)])
 
@@ -188,7 +187,7 @@ class _Planner:
                 host.tokens += leaf.tokens
 
     def _host_for(self, remnant: Community) -> Community | None:
-        room = (self._limits.leaf + self._limits.leaf_most) // 2 - remnant.tokens
+        room = self._limits.leaf_filled - remnant.tokens
 
         def has_room(leaf: Community) -> bool:
             return leaf.tokens <= room and leaf is not remnant and bool(self._members[leaf])
@@ -246,9 +245,8 @@ class _Planner:
             if leaf in self._changed:
                 leaf.manifest = manifest_of(leaf.records)
                 leaf.tokens = sum(map(self._rules.measure, leaf.records))
-        branches = Branches(
-            leaves, self._edges.between(labels), self._limits, self._rules.leiden, self._create
-        )
+        links = self._affinity.with_ties().between(labels)
+        branches = Branches(leaves, links, self._limits, self._rules.leiden, self._create)
         root = self._root and branches.prune(self._root)
         for region in self._regions:
             if kept := [leaf for leaf in region if leaf.records]:

@@ -164,5 +164,7 @@ class Composer:
             if record.kind == "relationship":
                 first, second = leaf_of[record.ends[0]], leaf_of[record.ends[1]]
                 if first is not second:
-                    links[next(c for c in paths[first] if c in paths[second])].append(record)
+                    others = paths[second], paths[leaf_of[record]]  # a hub's may lie in a third
+                    lowest = next(c for c in paths[first] if all(c in path for path in others))
+                    links[lowest].append(record)
         return links

@@ -29,6 +29,7 @@ class Link:
     target: str
     text: str = "knows"
     weight: object = 1
+    type: str = "RELATED"
 
 
 @dataclass
@@ -37,6 +38,8 @@ class Sketch:
     links: list = field(default_factory=list)
     claims: list = field(default_factory=list)  # subject, object, text
     names: dict = field(default_factory=dict)  # where they differ from the key
+    labels: dict = field(default_factory=dict)
+    chunks: dict = field(default_factory=dict)
 
     def __add__(self, other):
         return Sketch(
@@ -44,6 +47,8 @@ class Sketch:
             self.links + other.links,
             self.claims + other.claims,
             self.names | other.names,
+            self.labels | other.labels,
+            self.chunks | other.chunks,
         )
 
     def without(self, keys):
@@ -67,15 +72,17 @@ class Sketch:
             return rng.sample(list(items), len(items))
 
         entities = dict(mixed(self.entities.items()))
-        return Sketch(entities, mixed(self.links), mixed(self.claims), self.names)
+        return replace(self, entities=entities, links=mixed(self.links), claims=mixed(self.claims))
 
     def graph(self):
         by_key = {
-            key: records.entity(key, self.names.get(key, key), "", text)
+            key: records.entity(key, self.names.get(key, key), self.labels.get(key, ""), text)
             for key, text in self.entities.items()
         }
+        for key, record in by_key.items():
+            record.chunks = self.chunks.get(key, ())
         links = [
-            records.relationship(by_key[k.source], by_key[k.target], "RELATED", k.text, k.weight)
+            records.relationship(by_key[k.source], by_key[k.target], k.type, k.text, k.weight)
             for k in self.links
         ]
         claims = [
@@ -175,13 +182,19 @@ def assert_sound(tree, sketch, limits=LIMITS, counter=WORDS):
         assert not parent.records
     graph = sketch.graph()
     assert Counter(r.id for r in tree.root.all_records()) == Counter(r.id for r in graph)
+    about = Counter()
+    for record in tree.leaf_of:
+        for one in {record, record.source, record.target}:
+            about[one] += counter.line(record.text)
     for leaf in tree.root.leaves():
         assert leaf.records
         assert leaf.tokens == sum(counter.line(record.text) for record in leaf.records)
-        assert leaf.tokens <= limits.leaf_most or len(members(leaf)) <= 1
+        assert leaf.tokens <= limits.leaf_most or len(leaf.records) == 1
         for record in leaf.records:
             assert tree.leaf_of[record] is leaf
-            homes = [tree.leaf_of[end] for end in (record.source, record.target) if end]
-            assert not homes or leaf in (homes[:1] if record.kind == "claim" else homes)
+            ends = [end for end in (record.source, record.target) if end]
+            owners = ends[:1] if record.kind == "claim" else ends
+            if owners and leaf not in [tree.leaf_of[owner] for owner in owners]:
+                assert max(about[owner] for owner in owners) > limits.leaf // 2
     difference = compare(graph, tree.plan())
     assert not (difference.changed_leaves or difference.added)

@@ -21,7 +21,7 @@ from tests.build.planning.sketches import (
     villages,
 )
 
-NEW = replace(LIMITS, leaf_most=LIMITS.leaf, children_most=LIMITS.children)
+NEW = replace(LIMITS, children_most=LIMITS.children)
 CLIQUE = [f"c{at}" for at in range(25)]
 ODD = {
     "one entity": Sketch({"a": ""}),
@@ -37,7 +37,9 @@ ODD = {
 @seeded
 @given(sketches)
 def test_any_graph_gives_a_sound_tree_with_room_to_grow(sketch):
-    assert_sound(planned(sketch), sketch, NEW)
+    tree = planned(sketch)
+    assert_sound(tree, sketch, NEW)
+    assert all(c.tokens <= LIMITS.leaf_filled or len(members(c)) <= 1 for c in tree.root.leaves())
 
 
 @pytest.mark.parametrize("name", ODD)

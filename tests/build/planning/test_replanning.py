@@ -174,15 +174,6 @@ def test_changes_are_counted_by_kind():
     assert difference.removed == {"entity": 1, "relationship": 2}
 
 
-def test_a_new_parallel_relationship_goes_with_the_old_one():
-    before = planned(LAND + Sketch(links=[Link("v0-1", "v4-0", "writes to", 0.01)]))
-    busier = [Link("v0-1", f"v0-{at}") for at in (3, 4, 5)]
-    sketch = LAND + Sketch(links=[Link("v0-1", "v4-0", "writes to"), *busier])
-    before = planned(sketch, before)
-    after = planned(sketch + Sketch(links=[Link("v0-1", "v4-0", "admires")]), before)
-    assert touched(after, before) == {leaf_with(before, "v0-1").id}
-
-
 def test_a_leaf_too_full_for_newcomers_keeps_its_id_and_its_report():
     sketch = LAND + Sketch({"saga": "word " * 200})
     before = planned(sketch)

@@ -72,13 +72,12 @@ def test_a_description_of_100_kb_is_shortened_and_counted():
     assert (left_out.shortened, len(left_out.record_ids)) == (1, 1)
 
 
-def test_what_one_entity_owns_beyond_a_prompt_is_counted():
+def test_all_relationships_between_two_hubs_reach_a_prompt():
     links = [Link("a", "b", f"call {at}") for at in range(300)]
     result = written(Sketch({"a": "", "b": ""}, links, [("a", "", "x"), ("b", "", "x")]))
     assert_within(1200, result)
-    shown = sum(record.kind == "relationship" for record in shown_in_leaves(result))
-    assert 0 < shown < 300
-    assert sum(report.left_out.relationships for report in result.reports.values()) == 300 - shown
+    assert sum(record.kind == "relationship" for record in shown_in_leaves(result)) == 300
+    assert not any(report.left_out.record_ids for report in result.reports.values())
 
 
 def test_the_limit_holds_where_a_prompt_costs_more_than_its_lines():
