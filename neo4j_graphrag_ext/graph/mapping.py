@@ -109,7 +109,7 @@ class SourceMapping(_Part):
     """The types of the relationships between a chunk and an entity, in either direction."""
     key: str = ""
     text: str = ""
-    """The property that holds a chunk's text. Read only when `excerpts` is on."""
+    """The property that holds a chunk's text. The page shows it, and `excerpts` quotes it."""
     document: Names = ()
     """Properties of the chunk that name its document. The first that has a value is used."""
     document_links: Names = ()

@@ -176,13 +176,18 @@ def _described(variable: str, part: Entry, description: str) -> list[str]:
     ]
 
 
-def chunks(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+def document_of(sources: SourceMapping) -> str:
+    """The name of the chunk `c`'s document."""
     document = first_of("c", sources.document)
     if sources.document_links:
         name = property_of("d", sources.document_name)
         linked = f"head([(c)-[:{any_of(sources.document_links)}]->(d) | {name}])"
         document = f"coalesce({linked}, {document})"
-    key = property_of("c", sources.key)
+    return document
+
+
+def chunks(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+    key, document = property_of("c", sources.key), document_of(sources)
     return f"[{chunk_pattern(mapping, sources, tenant)} | [{key}, {document}]]"
 
 
@@ -195,7 +200,7 @@ def _chunk_texts(
         f"CASE WHEN {first_of('n', part.description)} IS NULL THEN [c IN COLLECT {{ "
         f"MATCH {chunk_pattern(mapping, sources, tenant)} "
         f"AND toLower({text}) CONTAINS toLower({name}) RETURN c ORDER BY {text} LIMIT 20 }} "
-        f"WHERE NOT {_is_shared(mapping, sources, tenant)} | {text}][..2] END"
+        f"WHERE NOT {is_shared(mapping, sources, tenant)} | {text}][..2] END"
     )
 
 
@@ -206,7 +211,7 @@ def chunk_pattern(mapping: Mapping, sources: SourceMapping, tenant: str | None) 
     )
 
 
-def _is_shared(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+def is_shared(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
     """Whether the chunk `c` is also about an entity that a filter or a tenant keeps out."""
     if tenant is None and not any(part.where for part in mapping.entities):
         return "false"
