@@ -1,6 +1,7 @@
 """The Python API. The command, the retriever and the MCP server are thin layers over it."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
@@ -15,6 +16,7 @@ from neo4j_graphrag_ext.llm.endpoint import Endpoint
 from neo4j_graphrag_ext.llm.gate import Gate
 from neo4j_graphrag_ext.progress import Progress
 from neo4j_graphrag_ext.results.answers import Answer, Context, Points, QuestionEstimate
+from neo4j_graphrag_ext.results.changes import ChangeList
 from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Report, StoredRecord, Trace
 from neo4j_graphrag_ext.results.runs import Dropped, RefreshResult, Status
 from neo4j_graphrag_ext.services import Services
@@ -80,16 +82,18 @@ class GraphRAGIndex:
         rebuild: bool = False,
         accept_deletions: bool = False,
         retry_failed: bool = False,
+        paced: bool = False,
         confirm: Callable[[RefreshResult], bool] | None = None,
     ) -> RefreshResult:
-        """Build the index, or rewrite the reports that the graph's changes have outdated.
+        """Build the index, or sync its records and update the reports that they have outdated.
 
-        `confirm` gets an estimate that is above the spending cap, and says whether to go on.
+        `paced` pays for a report at most once in each `report_interval`. `confirm` gets an
+        estimate that is above the spending cap, and says whether to pay all of it now.
         """
-        from neo4j_graphrag_ext.build.job import Options
         from neo4j_graphrag_ext.build.refresh import refresh
+        from neo4j_graphrag_ext.build.request import Options
 
-        options = Options(dry_run, rebuild, accept_deletions, retry_failed)
+        options = Options(dry_run, rebuild, accept_deletions, retry_failed, paced)
         return refresh(self._services, options, confirm, self._progress)
 
     def ask(
@@ -156,6 +160,18 @@ class GraphRAGIndex:
         from neo4j_graphrag_ext.build.status import status
 
         return status(self._services.database, self.settings, check, runs)
+
+    def changes(
+        self,
+        since: str | timedelta | datetime = "7d",
+        *,
+        index: str | None = None,
+        tenant: str | None = None,
+    ) -> ChangeList:
+        """What is new or amended, by community, with counts of what went. It calls no model."""
+        from neo4j_graphrag_ext.index.changes import changes_since, start_of
+
+        return self._read(self._name(index, tenant), partial(changes_since, since=start_of(since)))
 
     def tree(
         self,

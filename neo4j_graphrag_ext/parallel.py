@@ -27,6 +27,21 @@ class Stop(threading.Event):
     """After an interrupt, the monotonic time at which calls in flight are given up."""
     _interrupt: BaseException | None = None
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._branches: list[Stop] = []
+
+    def branch(self) -> Stop:
+        """For work that ends with this, but fails alone."""
+        self._branches.append(branch := Stop())
+        self._pass_on([branch])
+        return branch
+
+    def _pass_on(self, branches: list[Stop]) -> None:
+        for branch in branches if self.is_set() else ():
+            branch.deadline = self.deadline
+            branch.set()
+
     def because(self, cause: BaseException) -> None:
         if not isinstance(cause, Exception) and cause is not self._interrupt:
             # A second interrupt ends all waiting.
@@ -35,6 +50,7 @@ class Stop(threading.Event):
         if self.cause is None and not isinstance(cause, Stopped):
             self.cause = cause
         self.set()
+        self._pass_on(self._branches)
 
     def check(self) -> None:
         if self.is_set():

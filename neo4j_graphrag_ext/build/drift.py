@@ -1,26 +1,39 @@
 """Drift: how much worse a tree has become than a fresh clustering of the same graph."""
 
+import logging
 from typing import Any
 
 from neo4j_graphrag_ext.build.planning.tree import Tree
-from neo4j_graphrag_ext.build.preparation import Preparation, Work
+from neo4j_graphrag_ext.build.update import Update
+from neo4j_graphrag_ext.errors import DatabaseError
 from neo4j_graphrag_ext.graph.records import Graph
 
-REBUILD_AT = 0.15
+logger = logging.getLogger(__name__)
+
 _CHURN_BETWEEN_TRIALS = 0.05
 _NOISE_IN_REPORTS = 2  # in a small tree, one report more is a large share
 
 
-def drift_properties(prepared: Preparation, work: Work) -> dict[str, Any]:
+def fresh_properties(graph: Graph, tree: Tree) -> dict[str, Any]:
+    """For a tree that was just clustered as a whole."""
+    return {"inside_share": _quality(tree, graph)[0], "drift": 0.0, "churn": 0}
+
+
+def drift_properties(update: Update, tree: Tree) -> dict[str, Any]:
     """The yardstick is a trial clustering, made anew each time a twentieth of the graph changed."""
-    graph = prepared.graph
-    inside_share, reports = _quality(work.tree, graph)
-    if work.is_fresh:
-        return {"inside_share": inside_share, "drift": 0.0, "churn": 0}
-    churn = prepared.state.churn + prepared.changes.total
+    graph = update.graph
+    if update.state.root_id is None or update.target.is_mixed or not update.cluster_afresh:
+        return fresh_properties(graph, tree)
+    inside_share, reports = _quality(tree, graph)
+    churn = update.state.figures.churn + update.changes.total
+    unmeasured = {"inside_share": inside_share, "churn": churn}
     if churn < _CHURN_BETWEEN_TRIALS * (len(graph.entities) + len(graph.relationships)):
-        return {"inside_share": inside_share, "churn": churn}
-    fresh_share, fresh_reports = _quality(work.cluster_afresh(), graph)
+        return unmeasured
+    try:
+        fresh_share, fresh_reports = _quality(update.cluster_afresh(), graph)
+    except DatabaseError as error:  # it is only advice, and must not hold up the reports
+        logger.warning("Drift was not measured. %s", error)
+        return unmeasured
     surplus = (reports - fresh_reports) / fresh_reports
     drift = max(
         0.0,

@@ -5,7 +5,6 @@ from contextlib import closing
 
 from neo4j_graphrag_ext.build.clustering.gds import Gds
 from neo4j_graphrag_ext.errors import NotFoundError
-from neo4j_graphrag_ext.index.indexes import load_index
 from neo4j_graphrag_ext.index.lease import Lease
 from neo4j_graphrag_ext.index.naming import IndexName, named_indexes
 from neo4j_graphrag_ext.index.removal import drop_index, drop_schema_if_unused
@@ -31,7 +30,7 @@ def drop(
         for state in states:
             with Lease(database, state, settings.lease_seconds) as lease:
                 gds.drop_leftovers(lease.tag)
-                drop_index(lease, load_index(database, state.name) or state)
+                drop_index(lease)
             progress.advance("Dropping")
     drop_schema_if_unused(database)
     return Dropped(indexes=names)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from neo4j_graphrag_ext.build.recipe import OWN_SHAPE, recipe_for, settings_to_store
+from neo4j_graphrag_ext.build.recipe import OWN_SHAPE, mixed_indexes, recipe_for, settings_to_store
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
@@ -25,6 +25,8 @@ class Target:
     state: IndexState
     """As stored, or as it will be created."""
     scope: Scope
+    is_mixed: bool = False
+    """Whether it holds several owners' data, and so must start again."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Family:
     recipe: Recipe
     stored: list[IndexState]
     """All of the family's indexes, also where just one tenant was asked for."""
+    mixed: frozenset[str] = frozenset()
+    """The names of those that were built with several owners' data in them."""
 
     @property
     def states(self) -> list[IndexState]:
@@ -47,9 +51,10 @@ class Family:
             if asked not in tenants:
                 raise self._no_tenant(asked, [one for one in scopes if one is not None])
             tenants = {asked}
+        found = [states.get(tenant) or self._new(tenant) for tenant in sorted(tenants, key=str)]
         return [
-            Target(states.get(tenant) or self._new(tenant), scopes.get(tenant) or Scope(tenant))
-            for tenant in sorted(tenants, key=str)
+            Target(state, scopes.get(state.tenant) or Scope(state.tenant), state.name in self.mixed)
+            for state in found
         ]
 
     def require_shared_recipe(self) -> None:
@@ -81,7 +86,16 @@ def find_family(database: Database, settings: Settings) -> Family:
     address = _address(database, settings)
     stored = list_indexes(database, address.family)
     before = _last_configured(stored).recipe if stored else None
-    return Family(address, recipe_for(database, settings, before), stored)
+    recipe = recipe_for(database, settings, before)
+    mixed = frozenset(state.name for state in mixed_indexes(database, recipe, stored))
+    return Family(Address(address.family) if mixed else address, recipe, stored, mixed)
+
+
+def family_as_stored(database: Database, settings: Settings) -> Family | None:
+    """With the recipe that it has, whatever the graph and the settings now call for."""
+    address = _stored_address(settings, known_addresses(database))
+    stored = list_indexes(database, address.family)
+    return Family(address, _last_configured(stored).recipe, stored) if stored else None
 
 
 def stored_family(database: Database, settings: Settings) -> IndexState | None:

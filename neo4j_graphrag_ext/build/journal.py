@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from neo4j_graphrag_ext.build.job import Job
+from neo4j_graphrag_ext.build.request import Request
 from neo4j_graphrag_ext.errors import DatabaseError, GraphRAGError, LeaseError
+from neo4j_graphrag_ext.index.drafts import Draft
 from neo4j_graphrag_ext.index.indexes import IndexState
 from neo4j_graphrag_ext.index.runs import RunLog
 from neo4j_graphrag_ext.llm.usage import Meter
@@ -18,12 +19,18 @@ _LEAST_SECONDS_BETWEEN_SAVES = 0.2
 
 
 class Journal:
-    def __init__(self, job: Job, state: IndexState, meter: Meter) -> None:
+    def __init__(self, request: Request, state: IndexState, meter: Meter) -> None:
         self.meter = meter
-        self._log = RunLog(job.services.database, state.name, job.id)
+        self._log = RunLog(request.services.database, state.name, request.id)
         self._next_save = 0.0
+        self._before = state
+        self.is_cut_off = False
+        """Whether a failure could not even be recorded."""
         self._run = Run(
-            index=state.name, outcome="running", started_at=job.started_at, version=state.version
+            index=state.name,
+            outcome="running",
+            started_at=request.started_at,
+            version=state.version,
         )
 
     @property
@@ -37,8 +44,29 @@ class Journal:
     def save(self) -> None:
         self._log.save(lambda: self.run)
 
-    def count_drafts(self, saved: int) -> None:
-        self.note(reports_written=self._run.reports_written + saved)
+    def conclude(self, state: IndexState) -> None:
+        """Note how the index stands now."""
+        before, backlog, figures = self._before, state.backlog, state.figures
+        is_new = (state.version, state.vector_property) != (before.version, before.vector_property)
+        waiting = backlog.behind_count + backlog.void_count
+        self.note(
+            outcome="published" if is_new else "unchanged",
+            version=state.version,
+            reports_reused=max(
+                0, figures.report_count - self._run.reports_written - backlog.void_count
+            ),
+            reports_waiting=max(0, waiting - figures.stand_in_count),
+            stand_ins=figures.stand_in_count,
+            failures=backlog.failed_count,
+        )
+
+    def overtaken(self, state: IndexState) -> None:
+        """What another refresh published meanwhile is not this one's doing."""
+        if self._run.outcome != "published":
+            self._before = state
+
+    def count_drafts(self, saved: list[Draft]) -> None:
+        self.note(reports_written=self._run.reports_written + len(saved))
 
     def keep_up(self) -> None:
         """Saves often, so that what a killed refresh spent still counts against the cap."""
@@ -50,18 +78,17 @@ class Journal:
         self.save()
         self._log.tidy(leased)
 
-    def fail(self, error: BaseException, leased: bool = False) -> bool:
-        """Returns whether the failure could be recorded."""
+    def fail(self, error: BaseException, leased: bool = False) -> None:
         if isinstance(error, Stopped) or not isinstance(error, Exception):
             self.note(outcome="stopped")
         else:
             # Other words than ours may quote the graph.
             words = error.message if isinstance(error, GraphRAGError) else type(error).__name__
             self.note(outcome="failed", error=words)
-        with suppress(DatabaseError):
+        try:
             self.save_and_tidy(leased)
-            return True
-        return False
+        except DatabaseError:
+            self.is_cut_off = True
 
     @contextmanager
     def recording(self) -> Iterator[Self]:

@@ -1,16 +1,29 @@
 """The state of a database's indexes, and whether they still match the graph."""
 
-from neo4j_graphrag_ext.build.drift import REBUILD_AT
+from typing import Literal
+
 from neo4j_graphrag_ext.build.family import Target, find_family
-from neo4j_graphrag_ext.build.staleness import matches
+from neo4j_graphrag_ext.build.spending import priced
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.reader import read_graph
 from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, list_indexes
 from neo4j_graphrag_ext.index.naming import IndexName, named_indexes, no_index_yet
-from neo4j_graphrag_ext.index.runs import history
+from neo4j_graphrag_ext.index.phases import Phase
+from neo4j_graphrag_ext.index.runs import history, spending_by_day
 from neo4j_graphrag_ext.results.base import seconds_since
 from neo4j_graphrag_ext.results.runs import Counts, IndexStatus, Status
+from neo4j_graphrag_ext.results.usage import StageUsage
 from neo4j_graphrag_ext.settings import Settings
+
+_REBUILD_AT = 0.15  # of drift
+_STATES: dict[Phase, Literal["ready", "unfinished", "unpublished", "withheld"]] = {
+    Phase.UNPUBLISHED: "unpublished",
+    Phase.READY: "ready",
+    Phase.UNFINISHED: "unfinished",
+    Phase.PUBLISHING: "unfinished",
+    Phase.WITHHELD: "withheld",
+    Phase.DROPPING: "unpublished",
+}
 
 
 def status(database: Database, settings: Settings, check: bool, runs: int) -> Status:
@@ -32,18 +45,28 @@ def status(database: Database, settings: Settings, check: bool, runs: int) -> St
                 (target.state, _is_stale(database, family.recipe, target))
                 for target in family.targets(database)
             ]
-    return Status(indexes=[_status(database, state, stale, runs) for state, stale in verdicts])
+    return Status(
+        indexes=[_status(database, settings, state, stale, runs) for state, stale in verdicts]
+    )
 
 
 def _is_stale(database: Database, recipe: Recipe, target: Target) -> bool:
     graph = read_graph(database, recipe.mapping, target.scope, recipe.excerpts)
-    return not matches(target.state, recipe, graph.digest())
+    return not target.state.matches(recipe, graph.digest())
 
 
-def _status(database: Database, state: IndexState, stale: bool | None, runs: int) -> IndexStatus:
+def _status(
+    database: Database, settings: Settings, state: IndexState, stale: bool | None, runs: int
+) -> IndexStatus:
+    figures, backlog = state.figures, state.backlog
+    owed = StageUsage(
+        calls=backlog.backlog_calls,
+        prompt_tokens=backlog.backlog_prompt_tokens,
+        output_tokens=backlog.backlog_output_tokens,
+    )
     return IndexStatus(
         index=state.name,
-        state="withheld" if state.withheld else "ready" if state.root_id else "unpublished",
+        state=_STATES[state.phase],
         shape=state.recipe.shape,
         tenant=state.tenant,
         format=state.format,
@@ -56,18 +79,24 @@ def _status(database: Database, state: IndexState, stale: bool | None, runs: int
             relationships=state.relationship_count,
             claims=state.claim_count,
         ),
-        reports=state.report_count,
-        levels=state.level_count,
-        extracts=state.extract_count,
-        stand_ins=state.stand_in_count,
-        records_left_out=state.left_out_count,
-        inside_share=state.inside_share,
-        drift=state.drift,
-        rebuild_advised=state.drift >= REBUILD_AT,
+        reports=figures.report_count,
+        levels=figures.level_count,
+        extracts=figures.extract_count,
+        stand_ins=figures.stand_in_count,
+        behind=backlog.behind_count,
+        void=backlog.void_count,
+        backlog=priced(settings, [{"report": owed}]),
+        passages_without_vectors=backlog.unembedded_count,
+        spending=spending_by_day(database, state.name) if runs else [],
+        withheld_at=state.withholding.withheld_at,
+        records_left_out=figures.left_out_count,
+        inside_share=figures.inside_share,
+        drift=figures.drift,
+        rebuild_advised=figures.drift >= _REBUILD_AT,
         language=state.recipe.language,
         member_links=state.recipe.member_links,
         embedding_model=state.vector_model,
-        lease_holder=state.lease_holder if state.leased else None,
+        lease_holder=state.holder.lease_holder if state.holder.leased else None,
         runs=history(database, state.name, runs) if runs else [],
         stale=stale,
     )

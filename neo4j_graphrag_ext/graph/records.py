@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from operator import attrgetter
 from typing import Literal
 
@@ -37,9 +37,9 @@ class Record:
     values: str = ""  # searched and shown with it, but never to the report model
     has_items: bool = False  # its text ends in a list, whose items need not end as sentences do
     entry: Entry | None = None  # the part of the mapping that read it
-    id: int = 0  # lasts through edits of the text
-    digest: int = 0  # changes with them
-    degree: int = 0  # from GDS
+    id: int = 0  # depends on this record alone
+    digest: int = 0  # changes with the text
+    degree: int = 0
     tokens: int = 0  # measured on first use
 
     @property
@@ -147,7 +147,7 @@ def assemble(entities: list[Record], relationships: list[Record], claims: list[R
     relationships.sort(
         key=attrgetter("source.id", "target.id", "type", "text", "weight", "chunks", "values")
     )
-    _identify(relationships, (f"{r.ends[0].id} {r.ends[1].id} {r.type}" for r in relationships))
+    _identify_relationships(relationships)
     claims.sort(key=lambda record: (record.key, _content(record), record.chunks, record.values))
     _identify(claims, (record.key or _content(record) for record in claims))
     return Graph(entities, relationships, claims)
@@ -178,10 +178,35 @@ def _identify(records: list[Record], identities: Iterable[str]) -> None:
     for record, identity in zip(records, identities, strict=True):
         ordinal = ordinal + 1 if identity == last else 0
         last = identity
-        record.id = _hash(f"{ordinal} {identity}") & ~3 | KINDS.index(record.kind)
-        record.digest = _hash(_content(record))
-        if ordinal and record.kind == "relationship":
-            record.key = f" #{ordinal + 1}"
+        record.id = hash_of(f"{ordinal} {identity}") & ~3 | KINDS.index(record.kind)
+        record.digest = hash_of(_content(record))
+
+
+def _identify_relationships(relationships: list[Record]) -> None:
+    """They have no key. Half of an id comes from the ends and type, and half from the text."""
+    for _, parallel in groupby(relationships, attrgetter("source", "target", "type")):
+        taken: set[int] = set()
+        last = start = own = 0
+        for ordinal, link in enumerate(parallel):
+            link.digest = hash_of(_content(link))
+            if ordinal:
+                link.key = f" #{ordinal + 1}"
+            else:
+                start = slot_between(*link.ends, link.type) << 32
+            own = own if link.digest == last else link.digest
+            while (own := own & 0xFFFF_FFFC) in taken:
+                own += 4
+            taken.add(own)
+            link.id, last = start | own | 1, link.digest
+
+
+def slot_between(source: Record, target: Record, type: str) -> int:
+    return hash_of(f"{source.id} {target.id} {type}") >> 32
+
+
+def slot_of(relationship_id: int) -> int:
+    """What a relationship's id shares with the id that it had before an edit."""
+    return relationship_id >> 32
 
 
 def _content(record: Record) -> str:
@@ -194,7 +219,7 @@ def _content(record: Record) -> str:
     return f"{record.name}\n{record.text}"
 
 
-def _hash(text: str) -> int:
+def hash_of(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
 
 

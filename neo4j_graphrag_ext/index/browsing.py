@@ -38,8 +38,8 @@ def tree(reader: IndexReader, top: str | None, depth: int | None) -> Hierarchy:
 
 def open_id(reader: IndexReader, id: str) -> Report | Trace | StoredRecord:
     found: Report | Trace | StoredRecord | None = None
-    if is_record_id(id):
-        found = reader.published_record(id)
+    if id.startswith(("grp-", "gre-")):
+        found = reader.record(id)
     elif id.startswith("grf-"):
         found = next((_trace(reader, finding) for finding in reader.findings([id])), None)
     elif id.startswith(("grc-", "grr-")) and len(id) == len(community_id_in(id)):
@@ -53,8 +53,8 @@ def _unknown(id: str, reader: IndexReader) -> NotFoundError:
     return NotFoundError(
         f"The index {reader.state.name!r} has nothing with the id "
         f"{shorten(one_line(id), 60)!r}. Ids "
-        "start with grc-, grf- or grp-, and can change when a refresh rewrites a report. For an "
-        "entity, use `show --entity NAME`."
+        "start with grc-, grf-, grp- or gre-, and can change when a refresh rewrites a report. "
+        "For an entity, use `show --entity NAME`."
     )
 
 
@@ -80,16 +80,11 @@ def _trace(reader: IndexReader, finding: Finding) -> Trace:
 def find_entity(reader: IndexReader, name: str) -> EntityPlaces:
     """By name, in any case, or by key."""
     places = []
-    for leaf_id, records in reader.leaves_with(name, _MOST_NAMESAKES).items():
-        ids = reader.paths([leaf_id])[leaf_id]
+    for entity in reader.entities([name], _MOST_NAMESAKES)[name]:
+        ids = reader.paths([entity.community_id])[entity.community_id]
         path = sorted(reader.communities(ids), key=lambda community: -community.level)
         reports = reader.reports([community.id for community in path])
-        entities = {
-            record.key: record
-            for record in reversed(records)  # the first line of a long one stands for it
-            if record.kind == "entity" and _is_called(record, name)
-        }
-        places += [_place(entity, records, path, reports) for entity in entities.values()]
+        places.append(_place(entity, reader.leaf_records(entity.community_id), path, reports))
     if not places:
         hits = Search(reader).passages(phrases_of(name), 20)
         known = (one for hit in hits for one in hit.names or () if one)
@@ -100,11 +95,6 @@ def find_entity(reader: IndexReader, name: str) -> EntityPlaces:
             f"has it, check the mapping and refresh.{hint}"
         )
     return EntityPlaces(index=reader.state.name, entities=places)
-
-
-def _is_called(entity: StoredRecord, name: str) -> bool:
-    """Where a mapping has several labels, a stored key starts with its own."""
-    return name in (entity.key, entity.key.partition(":")[2]) or entity.name.lower() == name.lower()
 
 
 def _place(

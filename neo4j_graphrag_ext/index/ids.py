@@ -10,6 +10,7 @@ LABELS = (
     "GraphRAGFinding",
     "GraphRAGPassage",
     "GraphRAGRun",
+    "GraphRAGChange",
     "GraphRAGPlan",
     "GraphRAGDraft",
 )
@@ -23,7 +24,7 @@ RELATIONSHIP_TYPES = (
 SCHEMA_NAMES = LABELS + RELATIONSHIP_TYPES
 """Every label and type that we add, to keep them out of a Text2Cypher prompt."""
 
-OUR_ID = re.compile(r"gr[icrfpntd]-[0-9a-f]{12}")
+OUR_ID = re.compile(r"gr[icrfpntdhsb]-[0-9a-f]{12}")
 
 
 def digest(*parts: str, length: int = 16) -> str:
@@ -41,6 +42,15 @@ def report_id(community_id: str) -> str:
 
 def community_id_in(report_or_finding_id: str) -> str:
     return "grc" + report_or_finding_id[3:16]
+
+
+def finding_id(community_id: str, text: str) -> str:
+    return f"grf{community_id[3:]}-{digest(community_id, text, length=8)}"
+
+
+def stable_id(number: int) -> str:
+    """A record's own id, which lasts when it moves to another passage."""
+    return f"gre-{number:016x}"
 
 
 def record_id(passage_id: str, line: int) -> str:

@@ -14,7 +14,8 @@ from neo4j_graphrag_ext.errors import DatabaseError, LeaseError
 from neo4j_graphrag_ext.graph.database import Database, Row
 from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import index_tag
-from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState, index_id, load_index
+from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState, index_id, load_index, state_of
+from neo4j_graphrag_ext.index.phases import Phase, Step
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +31,19 @@ def naming(index: str) -> str:
 
 def when_free(database: Database, state: IndexState | None) -> IndexState | None:
     """Wait out the lease of a holder that died. One that still renews it is an error."""
-    if not (state and state.leased):
+    if not (state and state.holder.leased):
         return state
     deadlines = set()
     logger.info(
-        "%s holds the lease on %r. Waiting to see if it lives.", state.lease_holder, state.name
+        "%s holds the lease on %r. Waiting to see if it lives.",
+        state.holder.lease_holder,
+        state.name,
     )
-    while state and state.leased:
-        deadlines.add(state.lease_until)
+    while state and state.holder.leased:
+        deadlines.add(state.holder.lease_until)
         if len(deadlines) > _RENEWALS_THAT_PROVE_LIFE:
             raise LeaseError(
-                f"Another refresh holds the lease: {state.lease_holder}. "
+                f"Another refresh holds the lease: {state.holder.lease_holder}. "
                 "Run again when it has finished.",
                 naming(state.name),
             )
@@ -55,9 +58,9 @@ class Lease:
         self.database = database
         self.index = index.name
         self.tag = index_tag(index.name)
-        self.revision = 0
+        self.state = index
+        """As stored. It follows each `update` and `step`."""
         self.on_renewal: Callable[[], None] = lambda: None
-        self._new = index
         self._seconds = seconds
         self._keys = {
             "index_id": index_id(index.name),
@@ -67,12 +70,13 @@ class Lease:
         self._released = threading.Event()
 
     def __enter__(self) -> Self:
-        new = self._new
+        new = self.state
         properties = {
             "name": new.name,
             "family": new.family,
             "tenant": new.tenant,
             "format": FORMAT,
+            "phase": Phase.UNPUBLISHED.value,
         }
         while not (
             rows := self.database.write(
@@ -83,7 +87,7 @@ class Lease:
             )
         ):
             when_free(self.database, load_index(self.database, self.index))
-        self.revision = rows[0]["revision"]
+        self.state = state_of(rows[0]["state"])
         threading.Thread(target=self._keep_renewing, daemon=True).start()
         return self
 
@@ -97,18 +101,23 @@ class Lease:
         if rows := self.database.write(statement, **self._keys, index=self.index, **parameters):
             return rows
         raise LeaseError(
-            "The lease lapsed while this process was stalled or cut off, so it stopped. "
+            "The lease lapsed while this process was stalled or cut off, and another took it. "
             "Saved reports are kept: run again.",
             naming(self.index),
         )
 
     def update(self, **properties: Any) -> None:
-        self.write(_CYPHER["update"], properties=properties)
+        self.state = state_of(self.write(_CYPHER["update"], properties=properties)[0]["state"])
+
+    def step(self, step: Step, **properties: Any) -> None:
+        """Move to the next phase, and set some properties in the same write."""
+        phase = self.state.phase.after(step)
+        self.update(**properties, phase=phase.value, withheld=phase is Phase.WITHHELD)
 
     def _keep_renewing(self) -> None:
         while not self._released.wait(min(self._seconds / 6, _MOST_SECONDS_BETWEEN_RENEWALS)):
             try:
-                self.update()
+                self.write(_CYPHER["renew"])
                 self.on_renewal()
             except (DatabaseError, LeaseError) as error:  # the next write reports it
                 logger.debug("Could not renew the lease: %s", error)

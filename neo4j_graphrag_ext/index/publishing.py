@@ -1,108 +1,75 @@
-"""Publishing: one transaction swaps in the changed communities and reports, and the version."""
+"""Publishing: stage what changed, switch to it in one small write, and copy it into place.
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+No transaction grows with the index. From the switch on, readers lay the staged communities over
+the stored ones, so they see the new version whole even if the copying is cut short.
+"""
+
+from datetime import UTC, datetime, timedelta
+from itertools import batched
 from typing import Any
+from uuid import uuid4
 
-from neo4j_graphrag_ext.build.planning.tree import Community
-from neo4j_graphrag_ext.build.reporting.fingerprints import Head
-from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.index import statements
-from neo4j_graphrag_ext.index.ids import digest, is_record_id, report_id
+from neo4j_graphrag_ext.index.ids import index_tag, is_record_id, report_id
+from neo4j_graphrag_ext.index.indexes import FORMAT, FORMAT_1_PROPERTIES
 from neo4j_graphrag_ext.index.lease import Lease
+from neo4j_graphrag_ext.index.phases import Phase
+from neo4j_graphrag_ext.index.plan import plan_prefix
+from neo4j_graphrag_ext.index.staging import Staged, StagedCommunity, load_staged
 from neo4j_graphrag_ext.index.terms import search_words
-from neo4j_graphrag_ext.results.reports import Report
 
+_BATCH = 100
 _CYPHER = statements.load("publishing")
 
 
-@dataclass
-class Published:
-    """Each by community id."""
-
-    digests: dict[str, str] = field(default_factory=dict)
-    heads: dict[str, Head] = field(default_factory=dict)
-    report_tokens: dict[str, int] = field(default_factory=dict)
-
-
-def load_published(database: Database, index: str) -> Published:
-    published = Published()
-    [found] = database.read(_CYPHER["published"], index=index)
-    for id, own_digest, *head, tokens in found["rows"]:
-        published.digests[id] = own_digest
-        published.heads[id] = Head(*head)
-        published.report_tokens[id] = tokens
-    return published
-
-
-def publish(
-    lease: Lease,
-    root: Community,
-    passage_ids: Mapping[Community, list[str]],
-    reports: list[Report],
-    before: Published,
-    properties: dict[str, Any],
-) -> None:
-    rows = _community_rows(lease.index, root, passage_ids)
-    changed = [row for row in rows if row["digest"] != before.digests.get(row["id"])]
-    parameters = {
-        "removed": list(before.digests.keys() - {row["id"] for row in rows}),
-        "communities": changed,
-        "reports": [_report_row(lease, report) for report in reports],
-        "citations": [
-            (finding.id, cited)
-            for report in reports
-            for finding in report.findings
-            for cited in finding.evidence
-            if not is_record_id(cited)
-        ],
-        "properties": properties,
-    }
-    # Readers could see half of a commit, so they wait. The deadline frees them if we die.
-    seconds = 5 + (len(reports) + len(changed)) / 200
-    lease.write(_CYPHER["warn_readers"], seconds=seconds)
-    lease.write(_CYPHER["publish"], seconds=seconds, **parameters)
-    lease.write(_CYPHER["release_readers"])
+def publish(lease: Lease, staged: Staged, properties: dict[str, Any]) -> None:
+    """`properties` are the index's in the new version. `delete_drafts` clears the stage."""
+    prefix = f"grs-{lease.tag}-{uuid4().hex[:8]}-"
+    for batch in batched(enumerate(staged.items()), 4 * _BATCH, strict=False):
+        rows = [
+            (f"{prefix}{position:08}", id, community and community.model_dump_json())
+            for position, (id, community) in batch
+        ]
+        lease.write(_CYPHER["stage"], rows=rows)
+    now = datetime.now(UTC)
+    lease.step(
+        "switch",
+        **properties | FORMAT_1_PROPERTIES,
+        format=FORMAT,
+        version=lease.state.version + 1,
+        published_at=now,
+        staged_as=prefix,
+        publishing_until=now + timedelta(days=1),  # tells users' own Cypher to try again
+    )
+    _apply(lease, staged)
 
 
-def _community_rows(
-    index: str, root: Community, passage_ids: Mapping[Community, list[str]]
-) -> list[dict[str, Any]]:
-    rows = []
-    counts: dict[Community, Counter[str]] = {}
-    for community in root.bottom_up():
-        kinds = counts[community] = Counter(record.kind for record in community.records)
-        for child in community.children:
-            kinds.update(counts[child])
-        row: dict[str, Any] = {
-            "id": community.id,
-            "index": index,
-            "parent_id": community.parent and community.parent.id,
-            "level": community.level,
-            "leaf": not community.children,
-            "child_count": len(community.children),
-            "entity_count": kinds["entity"],
-            "relationship_count": kinds["relationship"],
-            "claim_count": kinds["claim"],
-        }
-        if not community.children:
-            members = [record for record in community.records if record.kind == "entity"]
-            row["member_keys"] = [member.key for member in members]
-            row["member_names"] = [member.name for member in members]
-            row["passage_ids"] = passage_ids[community]
-        rows.append(row | {"digest": digest(repr(row))})
-    return rows
+def complete_publish(lease: Lease) -> None:
+    """Go on with one that was cut short after its switch, if there is one."""
+    if lease.state.phase is Phase.PUBLISHING:
+        _apply(lease, load_staged(lease.database, lease.state))
 
 
-def _report_row(lease: Lease, report: Report) -> dict[str, Any]:
+def _apply(lease: Lease, staged: Staged) -> None:
+    for batch in batched(filter(None, staged.values()), _BATCH, strict=False):
+        lease.write(_CYPHER["apply"], rows=[_row(lease.index, community) for community in batch])
+    for ids in batched((id for id in staged if not staged[id]), _BATCH, strict=False):
+        lease.write(_CYPHER["remove"], ids=ids, prefix=plan_prefix(lease.index))
+    lease.step("apply", staged_as=None, publishing_until=None)
+
+
+def _row(index: str, community: StagedCommunity) -> dict[str, Any]:
+    report, scope = community.report, index_tag(index)
     return {
-        "properties": {
+        "community": community.properties,
+        "planned": community.planned.properties(plan_prefix(index), index),
+        "report": {
             **report.model_dump(exclude={"findings", "left_out"}),
             **{f"left_out_{name}": value for name, value in report.left_out},
             "id": report_id(report.community_id),
-            "index": lease.index,
-            "digest": Head.of(report).digest,
+            "index": index,
+            "level": community.properties["level"],
+            "version": community.planned.lineage.version,
         },
         "findings": [
             {
@@ -110,9 +77,15 @@ def _report_row(lease: Lease, report: Report) -> dict[str, Any]:
                 "position": position,
                 "search_words": search_words(finding.text, ()) or None,
                 "supported": bool(finding.evidence),
-                "index": lease.index,
-                "scope": lease.tag,
+                "index": index,
+                "scope": scope,
             }
             for position, finding in enumerate(report.findings, 1)
+        ],
+        "citations": [
+            (finding.id, cited)
+            for finding in report.findings
+            for cited in finding.evidence
+            if not is_record_id(cited)
         ],
     }

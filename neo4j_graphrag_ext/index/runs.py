@@ -8,7 +8,7 @@ from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import index_tag
 from neo4j_graphrag_ext.index.indexes import index_id, native
-from neo4j_graphrag_ext.results.runs import Changes, Counts, Run
+from neo4j_graphrag_ext.results.runs import Changes, Counts, Run, Spending
 from neo4j_graphrag_ext.results.usage import Stage, StageUsage, Usage
 
 RUNS_KEPT = 100
@@ -52,6 +52,11 @@ def history(database: Database, index: str, most: int) -> list[Run]:
     return [_run(native(row["run"])) for row in rows]
 
 
+def spending_by_day(database: Database, index: str) -> list[Spending]:
+    rows = database.read(_CYPHER["by_day"], prefix=_prefix(index))
+    return [Spending(day=row["day"].to_native(), usage=_usage(row)) for row in rows]
+
+
 def spent_in_a_day(database: Database, except_refresh: str) -> dict[Stage, int]:
     [row] = database.read(_CYPHER["spent"], **{"except": except_refresh})
     return {"report": row["report"], "embedding": row["embedding"]}
@@ -78,13 +83,16 @@ def _run(stored: dict[str, Any]) -> Run:
         verb: {kind: stored[f"{kind}_{verb}"] for kind in Counts.model_fields}
         for verb in Changes.model_fields
     }
+    return Run.model_validate(stored | {"changes": changes, "usage": _usage(stored)})
+
+
+def _usage(stored: dict[str, Any]) -> Usage:
     stages: dict[Stage, StageUsage] = {
         "report": StageUsage.model_validate(stored),
         "embedding": StageUsage(
             calls=stored["embedding_calls"], prompt_tokens=stored["embedding_tokens"]
         ),
     }
-    usage = Usage(
+    return Usage(
         stages={s: used for s, used in stages.items() if used.calls}, cost=stored.get("cost")
     )
-    return Run.model_validate(stored | {"changes": changes, "usage": usage})

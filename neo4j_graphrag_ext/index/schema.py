@@ -2,7 +2,7 @@
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_random_exponential
 
-from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.database import Database, quote
 from neo4j_graphrag_ext.index.ids import LABELS
 
 _ANALYZER = "OPTIONS {indexConfig: {`fulltext.analyzer`: 'english'}}"
@@ -16,6 +16,13 @@ _DEFINITIONS = {
     },
     "graphrag_community_index": ("INDEX", "FOR (n:GraphRAGCommunity) ON n.index"),
     "graphrag_passage_index": ("INDEX", "FOR (n:GraphRAGPassage) ON n.index"),
+    "graphrag_passage_changed": ("INDEX", "FOR (n:GraphRAGPassage) ON n.changed_at"),
+    "graphrag_finding_changed": ("INDEX", "FOR (n:GraphRAGFinding) ON n.changed_at"),
+    "graphrag_passage_lookup": (
+        "FULLTEXT INDEX",
+        "FOR (n:GraphRAGPassage) ON EACH [n.lookup, n.scope] "
+        "OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}}",
+    ),
     "graphrag_passage_text": (
         "FULLTEXT INDEX",
         f"FOR (n:GraphRAGPassage) ON EACH [n.text, n.search_words, n.scope] {_ANALYZER}",
@@ -27,8 +34,13 @@ _DEFINITIONS = {
 }
 
 
-def ensure_schema(database: Database) -> None:
+def ensure_schema(database: Database) -> set[str]:
+    """Make what is missing or has failed. Returns the indexes that were in order."""
     rows = database.read("SHOW INDEXES YIELD name, state, owningConstraint")
+    for row in rows:
+        if row["state"] == "FAILED" and row["name"].startswith("graphrag_"):
+            kind = "CONSTRAINT" if row["owningConstraint"] else "INDEX"
+            _alter(database, f"DROP {kind} {quote(row['name'])} IF EXISTS")
     # A constraint's index is online before the constraint holds.
     ready = {(r["name"], bool(r["owningConstraint"])) for r in rows if r["state"] == "ONLINE"}
     missing = [
@@ -40,6 +52,7 @@ def ensure_schema(database: Database) -> None:
         kind, definition = _DEFINITIONS[name]
         _alter(database, f"CREATE {kind} {name} IF NOT EXISTS {definition}")
     await_indexes(database, [name for name in missing if _DEFINITIONS[name][0] != "CONSTRAINT"])
+    return {name for name, _ in ready}
 
 
 def drop_schema(database: Database) -> None:

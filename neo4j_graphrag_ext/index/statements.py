@@ -3,12 +3,15 @@
 import re
 from importlib.resources import files
 
-# Writes check the lease. Those that move the plan or the version also lock it until they commit.
+# Writes check that no other process has taken the lease. Those that change what is published also
+# lock it until they commit.
 _FRAGMENTS = {
-    "$$LEASED": "MATCH (i:GraphRAGIndex {id: $index_id}) "
-    "WHERE i.lease_token = $token AND i.lease_until > datetime.realtime() WITH i",
+    "$$LEASED": "MATCH (i:GraphRAGIndex {id: $index_id}) WHERE i.lease_token = $token WITH i",
     "$$LOCKED": "MATCH (i:GraphRAGIndex {id: $index_id}) SET i.revision = i.revision + 0 WITH i "
-    "WHERE i.lease_token = $token AND i.lease_until > datetime.realtime() WITH i",
+    "WHERE i.lease_token = $token WITH i",
+    "$$STATE": "i {.*, leased: coalesce(i.lease_until > datetime.realtime(), false)} AS state",
+    "$$COLUMNS": "p {.id, .community_id, .text, .kinds, .keys, .names, .types, .sources, .targets, "
+    ".chunks, .documents, .values, .stable_ids}",
     # For a reader: whether the passage `p`, or the report `r`, belongs to its version.
     "$$PUBLISHED": "p.index = $index AND CASE WHEN p.community_id IN $staged "
     "THEN p.id IN $staged_passages ELSE EXISTS { "

@@ -11,5 +11,5 @@ def fitted[Packed](
     Packing adds up the tokens of lines, which a count of the whole prompt can exceed.
     """
     while (over := excess(packed := pack(room))) > 0 and room > 0:
-        room -= over
+        room -= min(over, room // 4 + 1)  # lines that are dropped take their share of it along
     return packed

@@ -9,6 +9,8 @@ from neo4j_graphrag_ext.results.base import Result
 from neo4j_graphrag_ext.text import counted, listed
 
 ReportKind = Literal["model", "extract", "stand-in"]
+Freshness = Literal["current", "behind", "void"]
+"""A report is behind when its community only gained records, and void when an extract stands in."""
 _KIND_LABELS: dict[ReportKind, str] = {
     "model": "",
     "extract": " [extract, no model]",
@@ -16,10 +18,20 @@ _KIND_LABELS: dict[ReportKind, str] = {
 }
 
 
+def _marks(kind: ReportKind, freshness: Freshness, unseen: int) -> str:
+    if freshness == "void" and kind == "extract":
+        return " [void: an extract until its report is written]"
+    behind = f" [behind: {counted(unseen, 'record')} not seen]" if unseen else " [behind]"
+    return _KIND_LABELS[kind] + (behind if freshness == "behind" else "")
+
+
 class StoredRecord(Result):
     """One of the user's entities, relationships or claims, as the model was shown it."""
 
     id: str
+    """Its place in a passage, by which it is cited."""
+    stable_id: str = ""
+    """Depends on the record alone."""
     kind: Literal["entity", "relationship", "claim"]
     text: str
     community_id: str
@@ -31,9 +43,12 @@ class StoredRecord(Result):
     target: str
     chunks: list[str]
     documents: list[str]
+    values: str = ""
+    """The mapping's `values`, which no report was shown."""
 
     def __str__(self) -> str:
         lines = [self.text, f"  {self.kind} {self.key}".rstrip() + f" ({self.id})"]
+        lines += [f"  values: {self.values}"] if self.values else []
         lines += [f"  chunks: {listed(self.chunks)}"] if self.chunks else []
         lines += [f"  documents: {listed(self.documents)}"] if self.documents else []
         return "\n".join(lines)
@@ -47,6 +62,9 @@ class Finding(Result):
     record_ids: list[str]
     """The records under the evidence: all of them, or a sample when `all_records` is false."""
     all_records: bool = True
+    change: Literal["new", "amended"] | None = None
+    changed_at: datetime | None = None
+    """Both are None for the findings of a first build."""
 
     def __str__(self) -> str:
         return f"{self.text}{'' if self.evidence else ' [no evidence]'} ({self.id})"
@@ -112,16 +130,18 @@ class Report(Result):
     """Its own size, as it appears in a later prompt."""
     left_out: LeftOut
     invalid_citations: int
-    fingerprint: str
     written_at: datetime
+    freshness: Freshness = "current"
+    unseen_records: int = 0
 
     def __str__(self) -> str:
         writer = (
             f"Written by {self.model} from {self.prompt_tokens:,} tokens. " if self.model else ""
         )
+        marks = _marks(self.kind, self.freshness, self.unseen_records)
         return "\n\n".join(
             [
-                f"{self.title}{_KIND_LABELS[self.kind]} ({self.community_id})",
+                f"{self.title}{marks} ({self.community_id})",
                 self.summary,
                 f"Rating {self.rating:g}/10. {self.rating_reason}",
                 "\n".join(f"{n}. {finding}" for n, finding in enumerate(self.findings, 1)),
@@ -142,10 +162,13 @@ class CommunitySummary(Result):
     rating: float
     kind: ReportKind
     report_tokens: int
+    freshness: Freshness = "current"
+    unseen_records: int = 0
 
     def __str__(self) -> str:
         size = counted(self.entity_count, "entity", "entities")
-        return f"{self.title}{_KIND_LABELS[self.kind]} ({size}, rated {self.rating:g}, {self.id})"
+        marks = _marks(self.kind, self.freshness, self.unseen_records)
+        return f"{self.title}{marks} ({size}, rated {self.rating:g}, {self.id})"
 
 
 class Hierarchy(Result):

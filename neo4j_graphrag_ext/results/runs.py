@@ -1,6 +1,6 @@
 """Refreshes, and the state that they leave an index in."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from neo4j_graphrag_ext.errors import ExitStatus
@@ -51,19 +51,31 @@ class Run(Result):
     version: int = 0
     changes: Changes = Changes()
     reports_written: int = 0
+    reports_amended: int = 0
+    """Those among the written that were only amended."""
     reports_reused: int = 0
+    reports_waiting: int = 0
     stand_ins: int = 0
+    failures: int = 0
+    """Reports and passages that the model failed on, stand-ins included."""
+    nodes_added: int = 0
+    """Only in a dry run."""
     usage: Usage = Usage()
     error: str = ""
 
     def __str__(self) -> str:
         reports = counted(self.reports_written, "report")
         written = "to write" if self.outcome == "dry run" else "written"
+        amended = f" ({self.reports_amended:,} by amendment)" if self.reports_amended else ""
+        other_failures = self.failures - self.stand_ins
         parts = [
             str(self.changes),
             (self.reports_written or self.reports_reused)
-            and f"{reports} {written}, {self.reports_reused:,} reused",
+            and f"{reports} {written}{amended}, {self.reports_reused:,} reused",
+            self.reports_waiting and f"{self.reports_waiting:,} waiting",
             self.stand_ins and f"{counted(self.stand_ins, 'stand-in')} for what the model failed",
+            other_failures > 0 and f"{counted(other_failures, 'update')} that the model failed",
+            self.nodes_added and f"about {counted(self.nodes_added, 'node')} to add",
             str(self.usage),
             self.error,
         ]
@@ -97,9 +109,16 @@ class Dropped(Result):
         return f"Dropped {listed(self.indexes)}." if self.indexes else "Nothing was dropped."
 
 
+class Spending(Result):
+    day: date
+    """In UTC."""
+    usage: Usage
+
+
 class IndexStatus(Result):
     index: str
-    state: Literal["ready", "unpublished", "withheld"]
+    state: Literal["ready", "unfinished", "unpublished", "withheld"]
+    """An unfinished index answers, but a refresh is at work on it or had to leave work undone."""
     shape: str
     tenant: str | None
     format: int
@@ -113,6 +132,14 @@ class IndexStatus(Result):
     levels: int
     extracts: int
     stand_ins: int
+    behind: int = 0
+    void: int = 0
+    backlog: Usage = Usage()
+    """What it would take to bring every report up to date."""
+    passages_without_vectors: int = 0
+    spending: list[Spending] = []
+    """By day, for the last 30 days, the latest first."""
+    withheld_at: datetime | None = None
     records_left_out: int
     inside_share: float
     """The share of relationships with both ends in one leaf."""
@@ -140,16 +167,23 @@ class IndexStatus(Result):
                 f"Search: text{self.embedding_model and f' and vectors ({self.embedding_model})'}",
             ]
         notes = [
+            self.format < 2 and "Stored by an earlier release: `refresh` upgrades it at no cost",
+            (self.behind or self.void)
+            and f"Backlog: {counted(self.behind, 'report')} behind and {self.void:,} void"
+            + (f", which would take {self.backlog}" if self.backlog.calls else ""),
+            self.passages_without_vectors
+            and f"{counted(self.passages_without_vectors, 'passage')} with no vector yet",
             self.extracts and f"{counted(self.extracts, 'extract')} made with no model",
             self.stand_ins
             and f"{counted(self.stand_ins, 'stand-in extract')} where the model failed; "
             "`refresh --retry-failed` tries again now",
             self.state == "withheld"
-            and "Over half of its entities have gone: restore them or `refresh --accept-deletions`",
+            and "Much of its graph has gone: restore the data, or `refresh --accept-deletions`",
             self.lease_holder and f"Being refreshed by {self.lease_holder}",
             self.stale is not None and ("STALE: run `refresh`" if self.stale else "Up to date"),
         ]
         lines += [str(note) for note in notes if note]
+        lines += [f"Spent on {spent.day}: {spent.usage}" for spent in self.spending[:7]]
         lines += [f"{run.started_at:%Y-%m-%d %H:%M:%S %Z} {run}" for run in self.runs]
         return "\n  ".join(lines)
 

@@ -92,8 +92,8 @@ def assert_fresh(graph):
         "RETURN [c.id, n.id]"
     )
     assert sorted(map(tuple, links)) == (sorted(members) if state["member_links"] else [])
-    vectors = {state["vector_property"]} - {""}
+    vectors = {state.get("vector_property", "")} - {""}
     assert all({name for name in p if name.startswith("vector_")} == vectors for p in passages)
     indexed = graph.column("SHOW VECTOR INDEXES YIELD properties RETURN properties[0]")
     assert set(indexed) == vectors
-    assert not (state["unfinished"] or state.get("lease_token"))
+    assert not (state["phase"] != "ready" or state.get("lease_token"))

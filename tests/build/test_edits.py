@@ -100,11 +100,11 @@ def test_an_old_name_leaves_every_leaf_that_showed_it(graph, index):
 
 
 def test_a_new_region_leaves_the_old_leaves_alone(graph, index):
-    leaves = {id: c["reports"][0]["digest"] for id, c in published(graph).items() if c["leaf"]}
+    leaves = {id: c["findings"] for id, c in published(graph).items() if c["leaf"]}
     graph.add_villages(12, prefix="far")
     index.refresh()
     after = published(graph)
-    assert {id: after[id]["reports"][0]["digest"] for id in leaves} == leaves
+    assert {id: after[id]["findings"] for id in leaves} == leaves
     assert_fresh(graph)
 
 

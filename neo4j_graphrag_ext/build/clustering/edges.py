@@ -36,6 +36,9 @@ class Edges:
     def __iter__(self) -> Iterator[tuple[int, int, float]]:
         return zip(self.sources.tolist(), self.targets.tolist(), self.weights.tolist(), strict=True)
 
+    def degrees(self, count: int) -> Integers:
+        return np.bincount(np.concatenate([self.sources, self.targets]), minlength=count)
+
     def where(self, kept: NDArray[np.bool_]) -> Edges:
         return Edges(self.sources[kept], self.targets[kept], self.weights[kept])
 

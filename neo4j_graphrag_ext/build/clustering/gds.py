@@ -86,16 +86,6 @@ class Gds:
         """Procedures that are listed may still be barred from running."""
         self.leiden(Edges.of([0], [1], [1]), 1, "check")
 
-    def degrees(self, edges: Edges, count: int, tag: str) -> Integers:
-        self.require()
-        degrees = np.zeros(count, np.int64)
-        if len(edges):
-            found = self._on_projection(
-                edges, tag, lambda gds, graph: gds.degree_centrality.stream(graph, concurrency=1)
-            )
-            degrees[found["nodeId"].to_numpy()] = found["score"].to_numpy()
-        return degrees
-
     def leiden(self, edges: Edges, gamma: float, tag: str) -> tuple[Integers, Integers]:
         """The items that have an edge, and the community of each."""
         if len(edges) >= _EDGES_WORTH_AN_ESTIMATE:

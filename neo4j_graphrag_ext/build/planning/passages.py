@@ -1,38 +1,44 @@
 """Cutting a leaf into passages, the form in which records are stored, searched and cited.
 
-The cut depends on the leaf's content alone, so a citation lasts as long as its report.
+A passage stays as it is while all its records do, which keeps its vector and its citations.
 """
 
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from neo4j_graphrag_ext.build.planning.tree import Community, Tree
 from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.index.ids import digest, record_id
+from neo4j_graphrag_ext.index.passages import CONTINUED, Passage
+from neo4j_graphrag_ext.index.plan import PlannedCommunity
 
 _PASSAGE_BYTES = 640  # about 150 tokens
 _LONGEST_LINE_BYTES = 4000
 
 
-@dataclass(frozen=True)
-class Passage:
-    id: str
-    community_id: str
-    records: tuple[Record, ...]
-    lines: tuple[str, ...]
-    """One for each record. A very long record is spread over several passages."""
+def passages_of(leaf: Community, before: PlannedCommunity | None = None) -> list[Passage]:
+    kept = _standing(leaf, before) if before else []
+    placed = {record for passage in kept for record in passage.records}
+    if len(placed) == len(leaf.records):
+        return kept
+    # Or each new record would get a passage of its own.
+    smallest = min(kept, key=_bytes, default=None)
+    if smallest and _bytes(smallest) < _PASSAGE_BYTES // 2 and _is_whole(smallest):
+        kept.remove(smallest)
+        placed.difference_update(smallest.records)
+    return kept + cut(leaf.id, [record for record in leaf.records if record not in placed])
 
 
-def passages_of(leaf: Community) -> list[Passage]:
+def cut(leaf_id: str, records: list[Record]) -> list[Passage]:
     passages = []
-    for pairs in _packed(_topics(leaf.records)):
-        records, lines = zip(*pairs, strict=True)
-        id = "grp-" + digest(leaf.id, *(str(record.id) for record in records), *lines)
-        passages.append(Passage(id, leaf.id, records, lines))
-    return list({passage.id: passage for passage in passages}.values())
+    for pairs in _packed(_topics(records)):
+        held, lines = zip(*pairs, strict=True)
+        id = "grp-" + digest(leaf_id, *(str(record.id) for record in held), *lines)
+        passages.append(Passage(id, leaf_id, held, lines))
+    return passages
 
 
 class Citations:
@@ -49,9 +55,37 @@ class Citations:
 def _record_ids(leaf: Community) -> dict[Record, str]:
     return {
         record: record_id(passage.id, line)
-        for passage in reversed(passages_of(leaf))
+        for passage in reversed(leaf.passages)
         for line, record in enumerate(passage.records)
     }
+
+
+def _standing(leaf: Community, before: PlannedCommunity) -> list[Passage]:
+    """The passages whose records are all still in this leaf, unchanged."""
+    present = {(record.id, record.digest): record for record in leaf.records}
+    entries = before.entries()
+    held = {
+        id: [present.get(entry) for entry in islice(entries, size)]
+        for id, size in zip(before.passage_ids, before.passage_sizes, strict=True)
+    }
+    loose: set[Record | None] = {None}
+    # A very long record stays in all of its passages, or in none.
+    while broken := [id for id, records in held.items() if not loose.isdisjoint(records)]:
+        loose.update(record for id in broken for record in held.pop(id))
+    lines = {record: iter(lines_of(record)) for record in leaf.records}
+    standing = {id: tuple(filter(None, records)) for id, records in held.items()}
+    return [
+        Passage(id, leaf.id, records, tuple(next(lines[record], "") for record in records))
+        for id, records in standing.items()
+    ]
+
+
+def _bytes(passage: Passage) -> int:
+    return len(passage.text.encode())
+
+
+def _is_whole(passage: Passage) -> bool:
+    return passage.lines == tuple(record.text for record in passage.records)
 
 
 def _topics(records: list[Record]) -> Iterator[list[Record]]:
@@ -72,7 +106,7 @@ def _packed(topics: Iterator[list[Record]]) -> Iterator[list[tuple[Record, str]]
     passage: list[tuple[Record, str]] = []
     used = 0
     for topic in topics:
-        lines = [(record, line) for record in topic for line in _lines(record)]
+        lines = [(record, line) for record in topic for line in lines_of(record)]
         sizes = [len(line.encode()) for _, line in lines]
         needed = sum(sizes)  # a topic starts a new passage unless all of it fits
         for pair, size in zip(lines, sizes, strict=True):
@@ -85,7 +119,7 @@ def _packed(topics: Iterator[list[Record]]) -> Iterator[list[tuple[Record, str]]
         yield passage
 
 
-def _lines(record: Record) -> list[str]:
+def lines_of(record: Record) -> list[str]:
     text = record.text
     if len(text) * 4 <= _LONGEST_LINE_BYTES or (size := len(text.encode())) <= _LONGEST_LINE_BYTES:
         return [text]
@@ -97,4 +131,4 @@ def _lines(record: Record) -> list[str]:
         for piece in textwrap.wrap(text[at : at + 50 * width], width, break_on_hyphens=False)
     )
     subject = record.name or " and ".join(e.name for e in (record.source, record.target) if e)
-    return [first, *(f"{subject} (continued): {piece}" for piece in rest)]
+    return [first, *(subject + CONTINUED + piece for piece in dict.fromkeys(rest))]

@@ -1,7 +1,8 @@
 """Planning the tree. A first build is the case in which every unit is new.
 
-Leaves whose records did not change are left alone. Those that did will be written again anyway,
-so units move freely among them, which keeps the tree from rotting at no cost.
+Leaves whose reports still stand are left alone, unless they overflow. The others that changed will
+be written afresh anyway, so units move freely among them, which keeps the tree from rotting at no
+cost.
 """
 
 from collections import Counter, defaultdict
@@ -16,17 +17,13 @@ from neo4j_graphrag_ext.build.clustering.edges import Edges, Neighbours, compone
 from neo4j_graphrag_ext.build.clustering.grouping import Leiden, consolidate, members_of
 from neo4j_graphrag_ext.build.planning.affinity import Affinity
 from neo4j_graphrag_ext.build.planning.branches import Branches
+from neo4j_graphrag_ext.build.planning.difference import Difference
 from neo4j_graphrag_ext.build.planning.limits import Limits
-from neo4j_graphrag_ext.build.planning.tree import (
-    Community,
-    Difference,
-    PlannedCommunity,
-    Tree,
-    manifest_of,
-)
+from neo4j_graphrag_ext.build.planning.tree import Community, Tree
 from neo4j_graphrag_ext.build.planning.units import Units
 from neo4j_graphrag_ext.graph.records import Graph, Record
 from neo4j_graphrag_ext.index.ids import digest
+from neo4j_graphrag_ext.index.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -37,11 +34,11 @@ class Rules:
     leiden: Leiden
     is_written: Callable[[Community], bool] = lambda leaf: True
     """Whether a leaf that did not change has its report."""
+    is_amendable: Callable[[Community], bool] = lambda leaf: False
+    """Whether a leaf that did change has a report that still stands."""
 
 
-def plan_tree(
-    graph: Graph, edges: Edges, plan: list[PlannedCommunity], difference: Difference, rules: Rules
-) -> Tree:
+def plan_tree(graph: Graph, edges: Edges, plan: Plan, difference: Difference, rules: Rules) -> Tree:
     """`difference` compares the graph with `plan`. The entities must have their degrees."""
     return _Planner(graph, edges, plan, difference, rules).plan()
 
@@ -51,7 +48,7 @@ class _Planner:
         self,
         graph: Graph,
         edges: Edges,
-        plan: list[PlannedCommunity],
+        plan: Plan,
         difference: Difference,
         rules: Rules,
     ) -> None:
@@ -144,7 +141,7 @@ class _Planner:
 
     def _rebalance(self) -> None:
         """Improve, merge and split the leaves that changed, among themselves."""
-        leaves = sorted((c for c in self._changed if self._members[c]), key=attrgetter("id"))
+        leaves = sorted(filter(self._is_open, self._changed), key=attrgetter("id"))
         units = [unit for leaf in leaves for unit in self._members[leaf]]
         if not units:
             return
@@ -156,6 +153,12 @@ class _Planner:
             groups[overfull] = len(leaves) + parts
         groups = consolidate(groups, sizes, edges, self._limits.leaf)
         self._reassign(leaves, [[units[at] for at in found] for found in members_of(groups)])
+
+    def _is_open(self, leaf: Community) -> bool:
+        units = self._members[leaf]
+        if self._rules.is_amendable(leaf):
+            return bool(self._units.sizes(units).sum() > self._limits.leaf_most)
+        return bool(units)
 
     def _reassign(self, leaves: list[Community], groups: list[list[int]]) -> None:
         """Each group takes over the leaf that most of it came from, or becomes its sibling."""
@@ -243,7 +246,6 @@ class _Planner:
             labels[units] = number
             leaf.records = [record for unit in units for record in self._units.records[unit]]
             if leaf in self._changed:
-                leaf.manifest = manifest_of(leaf.records)
                 leaf.tokens = sum(map(self._rules.measure, leaf.records))
         links = self._affinity.with_ties().between(labels)
         branches = Branches(leaves, links, self._limits, self._rules.leiden, self._create)
@@ -258,15 +260,9 @@ class _Planner:
         return Tree(root, {record: leaf for leaf in leaves for record in leaf.records})
 
 
-def _restored(plan: list[PlannedCommunity]) -> dict[str, Community]:
-    plan = sorted(plan, key=attrgetter("community_id"))
-    by_id = {
-        saved.community_id: Community(
-            saved.community_id, manifest=saved.manifest, tokens=saved.tokens
-        )
-        for saved in plan
-    }
-    for saved in plan:
-        if saved.parent_id:
-            by_id[saved.parent_id].adopt([by_id[saved.community_id]])
+def _restored(plan: Plan) -> dict[str, Community]:
+    by_id = {id: Community(id, tokens=plan[id].tokens) for id in sorted(plan)}
+    for id, community in by_id.items():
+        if parent_id := plan[id].parent_id:
+            by_id[parent_id].adopt([community])
     return by_id

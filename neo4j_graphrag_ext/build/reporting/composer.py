@@ -1,7 +1,7 @@
 """The prompt for a community, and the report that a reply to it makes. No I/O."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -18,11 +18,13 @@ from neo4j_graphrag_ext.build.reporting.context import (
     measure,
     parent_context,
 )
+from neo4j_graphrag_ext.build.reporting.extracts import extract
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.records import Record
-from neo4j_graphrag_ext.index.ids import digest
+from neo4j_graphrag_ext.index.ids import finding_id
+from neo4j_graphrag_ext.llm.fitting import fitted
 from neo4j_graphrag_ext.llm.prompt import PROMPT_VERSION, Prompt, Template
-from neo4j_graphrag_ext.llm.replies import ReportReply
+from neo4j_graphrag_ext.llm.replies import ReportReply, Statement
 from neo4j_graphrag_ext.results.reports import Finding, LeftOut, Report, ReportKind
 
 _RECORDS_SAMPLED = 8  # per finding above a leaf, so that a question's sources stay bounded
@@ -40,7 +42,7 @@ def room_for_records(template: Template, prompt_tokens: int) -> int:
 
 
 @dataclass(frozen=True)
-class Brief:
+class ReportPrompt:
     community: Community
     context: ReportContext
     prompt: Prompt[Evidence]
@@ -50,8 +52,9 @@ class Composer:
     def __init__(self, tree: Tree, template: Template, prompt_tokens: int) -> None:
         self._tree = tree
         self._template = template
-        self._limit = prompt_tokens
-        self._cite = Citations(tree)
+        self.limit = prompt_tokens
+        self.cite = Citations(tree)
+        self.counter = template.counter
         self.overhead = template.overhead
         self.room = prompt_tokens - template.overhead
 
@@ -80,66 +83,81 @@ class Composer:
                 tokens += measure(link, self._template.counter)
         return tokens
 
-    def brief(self, community: Community, reports: Mapping[Community, Report]) -> Brief:
-        """Packed by adding up lines, then held to the limit by counting the whole prompt."""
-        room = self.room
-        while True:
+    def prompt(self, community: Community, reports: Mapping[Community, Report]) -> ReportPrompt:
+        def pack(room: int) -> ReportPrompt:
             context = self._context(community, reports, room)
-            prompt = self._template.render(context.lines)
-            if prompt.tokens <= self._limit or room <= 0:
-                return Brief(community, context, prompt)
-            room = min(room, context.tokens) * self.room // (prompt.tokens - self.overhead)
+            return ReportPrompt(community, context, self._template.render(context.lines))
 
-    def report(
-        self,
-        brief: Brief,
-        fingerprint: str,
-        reply: ReportReply,
-        kind: ReportKind,
-        model: str = "",
-        usage: tuple[int, int] = (0, 0),
+        return fitted(pack, self.room, lambda packed: packed.prompt.tokens - self.limit)
+
+    def report(self, asked: ReportPrompt, reply: ReportReply) -> Report:
+        findings, invalid = self.findings(asked.community, asked.prompt, reply.findings)
+        update = {"left_out": self._left_out(asked.context), "invalid_citations": invalid}
+        return self._report(asked.community, reply, findings, "model").model_copy(update=update)
+
+    def extract(
+        self, community: Community, reports: Mapping[Community, Report], kind: ReportKind
     ) -> Report:
-        findings, invalid = {}, 0
-        for statement in reply.findings:
-            sources, unknown = brief.prompt.sources(statement.evidence)
-            finding = self._finding(brief.community, statement.text, sources)
-            findings[finding.id] = finding
-            invalid += unknown
-        lines = [heading_of(reply.title, reply.summary), *(f.text for f in findings.values())]
+        heading, quotations = extract(community, reports)
+        findings = [self.finding(community, text, [source]) for text, source in quotations]
+        return self._report(community, heading, findings, kind)
+
+    def findings(
+        self, community: Community, prompt: Prompt[Evidence], statements: Iterable[Statement]
+    ) -> tuple[list[Finding], int]:
+        """With the number of ids that the model made up."""
+        cited = [(statement.text, *prompt.sources(statement.evidence)) for statement in statements]
+        findings = [self.finding(community, text, sources) for text, sources, _ in cited]
+        return findings, sum(unknown for *_, unknown in cited)
+
+    def finding(self, community: Community, text: str, sources: list[Evidence]) -> Finding:
+        """One of the community's own findings, given as a source, stands for what it cites."""
+        id = finding_id(community.id, text)
+        own = id.rpartition("-")[0]
+        evidence: list[str] = []
+        below = []
+        for source in sources:
+            if isinstance(source, Finding):
+                evidence += source.evidence if source.id.startswith(own) else [source.id]
+                below.append(source.record_ids)
+            else:
+                evidence.append(self.cite(source))
+                below.append(evidence[-1:])
+        records = list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*below)))))
+        most = _RECORDS_SAMPLED if community.children else len(records)
+        return Finding(
+            id=id,
+            text=text,
+            evidence=list(dict.fromkeys(evidence)),
+            record_ids=records[:most],
+            all_records=len(records) <= most
+            and all(source.all_records for source in sources if isinstance(source, Finding)),
+        )
+
+    def tokens_of(self, title: str, summary: str, findings: Iterable[Finding]) -> int:
+        lines = [heading_of(title, summary), *(finding.text for finding in findings)]
+        return sum(map(self.counter.line, lines))
+
+    def _report(
+        self, community: Community, reply: ReportReply, findings: list[Finding], kind: ReportKind
+    ) -> Report:
+        findings = list({finding.id: finding for finding in findings}.values())
         return Report(
-            community_id=brief.community.id,
+            community_id=community.id,
             title=reply.title,
             summary=reply.summary,
             rating=reply.rating,
             rating_reason=reply.rating_reason,
-            findings=list(findings.values()),
+            findings=findings,
             kind=kind,
-            model=model,
+            model="",
             prompt_version=PROMPT_VERSION,
-            prompt_tokens=usage[0],
-            output_tokens=usage[1],
-            tokens=sum(map(self._template.counter.line, lines)),
-            left_out=self._left_out(brief.context),
-            invalid_citations=invalid,
-            fingerprint=fingerprint,
+            prompt_tokens=0,
+            output_tokens=0,
+            tokens=self.tokens_of(reply.title, reply.summary, findings),
+            left_out=LeftOut(),
+            invalid_citations=0,
             written_at=datetime.now(UTC),
-        )
-
-    def _finding(self, community: Community, text: str, sources: list[Evidence]) -> Finding:
-        evidence = [s.id if isinstance(s, Finding) else self._cite(s) for s in sources]
-        below = [
-            source.record_ids if isinstance(source, Finding) else [id]
-            for source, id in zip(sources, evidence, strict=True)
-        ]
-        records = list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*below)))))
-        most = _RECORDS_SAMPLED if community.children else len(records)
-        return Finding(
-            id=f"grf{community.id[3:]}-{digest(text, *evidence, length=8)}",
-            text=text,
-            evidence=evidence,
-            record_ids=records[:most],
-            all_records=len(records) <= most
-            and all(source.all_records for source in sources if isinstance(source, Finding)),
         )
 
     def _left_out(self, context: ReportContext) -> LeftOut:
@@ -151,7 +169,7 @@ class Composer:
             shortened=len(context.shortened),
             findings=context.findings_left_out,
             links=context.links_left_out,
-            record_ids=[self._cite(record) for record in context.shortened + context.left_out],
+            record_ids=[self.cite(record) for record in context.shortened + context.left_out],
         )
 
     @cached_property

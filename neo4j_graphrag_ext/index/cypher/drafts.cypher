@@ -1,23 +1,33 @@
-// name: plan
-MATCH (p:GraphRAGPlan) WHERE p.id STARTS WITH $prefix
-RETURN p.community_id AS community_id, p.parent_id AS parent_id, p.manifest AS manifest,
-       p.tokens AS tokens
-
-// name: save_plan
-$$LOCKED
-CALL () { UNWIND $removed AS id MATCH (p:GraphRAGPlan {id: id}) DETACH DELETE p }
-CALL () { UNWIND $changed AS row MERGE (p:GraphRAGPlan {id: row.id}) SET p = row }
-SET i += $properties
-$$RENEW
-RETURN 1
-
 // name: drafts
-MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix
-RETURN d.report AS report
+MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix AND d.draft IS NOT NULL
+RETURN d.draft AS draft
 
 // name: save_drafts
-// A paid reply is kept even after the lease has lapsed, unless another has taken it.
-MATCH (i:GraphRAGIndex {id: $index_id}) WHERE i.lease_token = $token
-FOREACH (row IN $rows | MERGE (d:GraphRAGDraft {id: row[0]}) SET d.index = $index, d.report = row[1])
-WITH i WHERE i.lease_until > datetime.realtime()
+$$LEASED
+FOREACH (row IN $rows | MERGE (d:GraphRAGDraft {id: row[0]}) SET d.index = $index, d.draft = row[1])
 RETURN 1
+
+// name: delete_drafts
+$$LEASED
+CALL () {
+  UNWIND $prefixes AS prefix
+  MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH prefix AND NOT d.id IN $kept
+  WITH d LIMIT $most
+  DETACH DELETE d RETURN count(*) AS deleted
+}
+RETURN deleted
+
+// name: save_plan
+$$LEASED
+FOREACH (row IN $rows | MERGE (p:GraphRAGPlan {id: row.id}) SET p = row)
+RETURN 1
+
+// name: delete_plan
+$$LEASED
+CALL () {
+  MATCH (p:GraphRAGPlan)
+  WHERE p.id STARTS WITH $prefix AND ($kept IS NULL OR NOT p.id STARTS WITH $kept)
+  WITH p LIMIT $most
+  DETACH DELETE p RETURN count(*) AS deleted
+}
+RETURN deleted

@@ -19,6 +19,6 @@ CALL () {
   UNWIND $rows AS row
   MATCH (c:GraphRAGCommunity {id: row[0]})
   MATCH (n) WHERE elementId(n) = row[1]
-  CREATE (c)-[:GRAPHRAG_HAS_MEMBER]->(n)
+  MERGE (c)-[:GRAPHRAG_HAS_MEMBER]->(n)
 }
 RETURN 1

@@ -1,66 +1,58 @@
-// name: published
-MATCH (c:GraphRAGCommunity {index: $index})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
-RETURN collect([c.id, c.digest, r.fingerprint, r.digest, r.kind, size(r.left_out_record_ids),
-                r.tokens]) AS rows
-
-// name: warn_readers
-$$LOCKED
-SET i.publishing_until = datetime.realtime() + duration({seconds: $seconds})
+// name: stage
+$$LEASED
+FOREACH (row IN $rows |
+  MERGE (d:GraphRAGDraft {id: row[0]})
+  SET d.index = $index, d.community_id = row[1], d.staged = row[2])
 RETURN 1
 
-// name: publish
+// name: staged
+MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix
+RETURN d.community_id AS id, d.staged AS staged ORDER BY d.id
+
+// name: apply
+// Children come before their parents, so a parent may be made here and filled in later.
 $$LOCKED
+FOREACH (row IN $rows |
+  MERGE (planned:GraphRAGPlan {id: row.planned.id}) SET planned = row.planned
+  MERGE (c:GraphRAGCommunity {id: row.community.id}) SET c = row.community
+  MERGE (r:GraphRAGReport {id: row.report.id}) SET r = row.report
+  MERGE (c)-[:GRAPHRAG_HAS_REPORT]->(r)
+  FOREACH (finding IN row.findings |
+    MERGE (f:GraphRAGFinding {id: finding.id}) SET f = finding
+    MERGE (r)-[:GRAPHRAG_HAS_FINDING]->(f))
+  FOREACH (id IN [id IN [row.community.parent_id] WHERE id IS NOT NULL] |
+    MERGE (parent:GraphRAGCommunity {id: id}) ON CREATE SET parent.index = $index
+    MERGE (parent)-[:GRAPHRAG_HAS_CHILD]->(c)))
+WITH i
 CALL () {
-  UNWIND $removed + [report IN $reports | report.properties.community_id] AS id
-  MATCH (:GraphRAGCommunity {id: id})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
-  WITH r, [(r)-[:GRAPHRAG_HAS_FINDING]->(f:GraphRAGFinding) | f] AS findings
+  UNWIND $rows AS row
+  MATCH (c:GraphRAGCommunity {id: row.community.id})-[:GRAPHRAG_HAS_REPORT]->(r)
+  WITH [(above)-[old:GRAPHRAG_HAS_CHILD]->(c) WHERE above.id <> coalesce(c.parent_id, '') | old]
+       + [(r)-[:GRAPHRAG_HAS_FINDING]->(f)-[old:GRAPHRAG_CITES]->(below)
+          WHERE NOT below.id IN f.evidence | old] AS links,
+       [(r)-[:GRAPHRAG_HAS_FINDING]->(f) WHERE NOT f.id IN [new IN row.findings | new.id] | f]
+         AS findings
+  FOREACH (link IN links | DELETE link)
   FOREACH (f IN findings | DETACH DELETE f)
-  DETACH DELETE r
-}
-CALL () { UNWIND $removed AS id MATCH (c:GraphRAGCommunity {id: id}) DETACH DELETE c }
-CALL () {
-  UNWIND $communities AS row
-  MERGE (c:GraphRAGCommunity {id: row.id})
-  SET c = row
 }
 CALL () {
-  UNWIND $communities AS row
-  MATCH (:GraphRAGCommunity {id: row.id})<-[old:GRAPHRAG_HAS_CHILD]-()
-  DELETE old
-}
-CALL () {
-  UNWIND $communities AS row
-  MATCH (c:GraphRAGCommunity {id: row.id})
-  MATCH (parent:GraphRAGCommunity {id: row.parent_id})
-  CREATE (parent)-[:GRAPHRAG_HAS_CHILD]->(c)
-}
-CALL () {
-  UNWIND $communities AS row
-  MATCH (c:GraphRAGCommunity {id: row.id})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
-  SET r.level = c.level
-}
-CALL (i) {
-  UNWIND $reports AS report
-  MATCH (c:GraphRAGCommunity {id: report.properties.community_id})
-  CREATE (c)-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
-  SET r = report.properties, r.level = c.level, r.version = $properties.version
-  FOREACH (finding IN report.findings |
-    CREATE (r)-[:GRAPHRAG_HAS_FINDING]->(f:GraphRAGFinding) SET f = finding)
-}
-CALL () {
-  UNWIND $citations AS pair
+  UNWIND $rows AS row
+  UNWIND row.citations AS pair
   MATCH (above:GraphRAGFinding {id: pair[0]})
   MATCH (below:GraphRAGFinding {id: pair[1]})
-  CREATE (above)-[:GRAPHRAG_CITES]->(below)
+  MERGE (above)-[:GRAPHRAG_CITES]->(below)
 }
-SET i += $properties, i.publishing_until = datetime.realtime() + duration({seconds: $seconds})
 $$RENEW
 RETURN 1
 
-// name: release_readers
-// A large commit can outlast the lease, which is still ours unless another has taken it.
-MATCH (i:GraphRAGIndex {id: $index_id}) SET i.revision = i.revision + 0
-WITH i WHERE i.lease_token = $token
-REMOVE i.publishing_until
+// name: remove
+$$LOCKED
+CALL () {
+  UNWIND $ids AS id
+  MATCH (c:GraphRAGCommunity {id: id})
+  FOREACH (n IN [(c)-[:GRAPHRAG_HAS_REPORT]->()-[:GRAPHRAG_HAS_FINDING]->(f) | f]
+                + [(c)-[:GRAPHRAG_HAS_REPORT]->(r) | r] + c | DETACH DELETE n)
+}
+CALL () { UNWIND $ids AS id MATCH (p:GraphRAGPlan {id: $prefix + id}) DETACH DELETE p }
 $$RENEW
 RETURN 1

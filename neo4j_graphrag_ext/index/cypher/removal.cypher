@@ -17,18 +17,19 @@ CALL () {
 }
 RETURN deleted
 
-// name: plan
+// name: plans
 $$LEASED
 CALL () {
-  MATCH (n:GraphRAGPlan) WHERE n.id STARTS WITH 'grt-' + $tag WITH n LIMIT $most
+  UNWIND ['grt-' + $tag, 'grb-' + $tag] AS prefix
+  MATCH (n:GraphRAGPlan) WHERE n.id STARTS WITH prefix WITH n LIMIT $most
   DETACH DELETE n RETURN count(*) AS deleted
 }
 RETURN deleted
 
-// name: drafts
+// name: changes
 $$LEASED
 CALL () {
-  MATCH (n:GraphRAGDraft) WHERE n.id STARTS WITH 'grd-' + $tag WITH n LIMIT $most
+  MATCH (n:GraphRAGChange) WHERE n.id STARTS WITH 'grh-' + $tag WITH n LIMIT $most
   DETACH DELETE n RETURN count(*) AS deleted
 }
 RETURN deleted

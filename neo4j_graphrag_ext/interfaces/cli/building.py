@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.errors import ExitStatus, SettingsError
 from neo4j_graphrag_ext.interfaces.cli import options
 from neo4j_graphrag_ext.interfaces.cli.process import stamp_log_lines
 from neo4j_graphrag_ext.interfaces.cli.terminal import asking, emit
@@ -23,7 +23,8 @@ logger = logging.getLogger(__name__)
 @click.option("--rebuild", is_flag=True, help="Cluster afresh and write every report again.")
 @click.option("--accept-deletions", is_flag=True, help="Go on though over half has been deleted.")
 @click.option("--retry-failed", is_flag=True, help="Try the model again on stand-in reports now.")
-@click.option("--yes", "-y", is_flag=True, help="Go on when the estimate is above the daily cap.")
+@click.option("--yes", "-y", is_flag=True, help="Pay for all of an estimate that is above the cap.")
+@click.option("--paced", is_flag=True, help="Pay for a report at most once in each interval.")
 @options.extractive
 @options.index
 @options.config
@@ -34,17 +35,19 @@ def refresh(
     accept_deletions: bool,
     retry_failed: bool,
     yes: bool,
+    paced: bool,
     as_json: bool,
     **given: Any,
 ) -> int:
-    """Build the index, or rewrite only what the graph's changes have outdated."""
+    """Build the index, or update only what the graph's changes have outdated."""
     with options.open_index(**given) as index:
         result = index.refresh(
             dry_run=dry_run,
             rebuild=rebuild,
             accept_deletions=accept_deletions,
             retry_failed=retry_failed,
-            confirm=asking(yes, "Spend it anyway?"),
+            paced=paced,
+            confirm=asking(yes, "Pay for all of it now?"),
         )
     return emit(result, as_json)
 
@@ -59,7 +62,7 @@ def refresh(
 @options.index
 @options.config
 def schedule(cron: str | None, every: str | None, timezone: str, **given: Any) -> None:
-    """Refresh on a schedule until stopped. A failed run is logged, and the next one goes ahead."""
+    """Refresh, paced, until stopped. A failed run is logged, and the next one goes ahead."""
     from neo4j_graphrag_ext.api import GraphRAGIndex
     from neo4j_graphrag_ext.build.schedule import Cron, Every, run_forever, zone_named
     from neo4j_graphrag_ext.interfaces.cli.bars import Lines
@@ -77,7 +80,7 @@ def schedule(cron: str | None, every: str | None, timezone: str, **given: Any) -
 
     def refresh_once() -> None:
         with GraphRAGIndex(options.settings_from(**given), progress=Lines()) as index:
-            logger.info("%s", index.refresh())
+            logger.info("%s", index.refresh(paced=True))
 
     def sleep(seconds: float) -> None:
         gc.collect()  # the last run's graph is held in cycles
@@ -96,9 +99,22 @@ def schedule(cron: str | None, every: str | None, timezone: str, **given: Any) -
 @options.config
 @options.as_json
 def status(check: bool, runs: int, as_json: bool, **given: Any) -> int:
-    """Show each index's size, age, drift and latest runs."""
+    """Show each index's size, age, backlog, spending and latest runs."""
     with options.open_index(**given) as index:
         return emit(index.status(check=check, runs=runs), as_json)
+
+
+@click.command()
+@click.option(
+    "--since", metavar="TIME", default="7d", show_default=True, help="Such as 12h, or a date."
+)
+@options.index
+@options.config
+@options.as_json
+def changes(since: str, as_json: bool, **given: Any) -> int:
+    """List what is new or amended, by community, with counts of what went."""
+    with options.open_index(**given) as index:
+        return emit(index.changes(since), as_json)
 
 
 @click.command()
@@ -116,7 +132,7 @@ def drop(yes: bool, as_json: bool, **given: Any) -> int:
 
     with options.open_index(**given) as index:
         dropped = index.drop(confirm=None if yes else confirm)
-    return emit(dropped, as_json) or int(not dropped.indexes)
+    return emit(dropped, as_json) or (ExitStatus.OK if dropped.indexes else ExitStatus.DECLINED)
 
 
-COMMANDS = (refresh, schedule, status, drop)
+COMMANDS = (refresh, schedule, status, changes, drop)

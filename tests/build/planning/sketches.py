@@ -9,12 +9,13 @@ import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
 
+from neo4j_graphrag_ext.build.planning.difference import compare
 from neo4j_graphrag_ext.build.planning.limits import Limits
 from neo4j_graphrag_ext.build.planning.planner import Rules, plan_tree
-from neo4j_graphrag_ext.build.planning.tree import compare
 from neo4j_graphrag_ext.build.planning.units import edges_of
 from neo4j_graphrag_ext.build.reporting.context import measure
 from neo4j_graphrag_ext.graph import records
+from neo4j_graphrag_ext.index.plan import PlannedCommunity, manifest_of
 from neo4j_graphrag_ext.llm.tokens import TokenCounter
 
 seeded = settings(max_examples=40)
@@ -156,8 +157,24 @@ def neighbourhoods(edges, gamma):
     return np.array(list(labels)), np.array(list(labels.values()))
 
 
+def manifest(community):
+    return manifest_of(sorted((record.id, record.digest) for record in community.records))
+
+
+def plan_of(tree):
+    return {
+        c.id: PlannedCommunity(
+            community_id=c.id,
+            parent_id=c.parent and c.parent.id,
+            tokens=c.tokens,
+            manifest=manifest(c),
+        )
+        for c in tree.root.bottom_up()
+    }
+
+
 def planned(sketch, before=None, limits=LIMITS, counter=WORDS, **rules):
-    graph, plan = sketch.graph(), before.plan() if before else []
+    graph, plan = sketch.graph(), plan_of(before) if before else {}
     rules = Rules("test", limits, partial(measure, counter=counter), neighbourhoods, **rules)
     return plan_tree(graph, edges_of(graph), plan, compare(graph, plan), rules)
 
@@ -196,5 +213,5 @@ def assert_sound(tree, sketch, limits=LIMITS, counter=WORDS):
             owners = ends[:1] if record.kind == "claim" else ends
             if owners and leaf not in [tree.leaf_of[owner] for owner in owners]:
                 assert max(about[owner] for owner in owners) > limits.leaf // 2
-    difference = compare(graph, tree.plan())
+    difference = compare(graph, plan_of(tree))
     assert not (difference.changed_leaves or difference.added)

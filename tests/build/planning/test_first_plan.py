@@ -12,6 +12,7 @@ from tests.build.planning.sketches import (
     assert_sound,
     leaf_with,
     members,
+    plan_of,
     planned,
     rngs,
     seeded,
@@ -50,7 +51,7 @@ def test_odd_graphs_give_a_sound_tree(name):
 @seeded
 @given(sketches, rngs)
 def test_the_order_of_writing_does_not_matter(sketch, rng):
-    assert planned(sketch.shuffled(rng)).plan() == planned(sketch).plan()
+    assert plan_of(planned(sketch.shuffled(rng))) == plan_of(planned(sketch))
 
 
 def test_leaves_follow_the_links():

@@ -16,7 +16,9 @@ from tests.build.planning.sketches import (
 
 
 def passages_in(tree):
-    return [passage for leaf in tree.root.leaves() for passage in passages_of(leaf)]
+    for leaf in tree.root.leaves():
+        leaf.passages = passages_of(leaf)
+    return [passage for leaf in tree.root.leaves() for passage in leaf.passages]
 
 
 @seeded

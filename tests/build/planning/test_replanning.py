@@ -3,14 +3,16 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo4j_graphrag_ext.build.planning.tree import compare
+from neo4j_graphrag_ext.build.planning.difference import compare
 from tests.build.planning.sketches import (
     LIMITS,
     Link,
     Sketch,
     assert_sound,
     leaf_with,
+    manifest,
     members,
+    plan_of,
     planned,
     rngs,
     scattered,
@@ -32,12 +34,12 @@ def replanned(sketch):
 
 def touched(after, before=TREE):
     """The ids of leaves that are new, gone or different."""
-    old, new = ({(c.id, c.manifest) for c in tree.root.leaves()} for tree in (before, after))
+    old, new = ({(c.id, manifest(c)) for c in tree.root.leaves()} for tree in (before, after))
     return {id for id, _ in old ^ new}
 
 
 def parents(tree):
-    return {saved.community_id: saved.parent_id for saved in tree.plan()}
+    return {saved.community_id: saved.parent_id for saved in plan_of(tree).values()}
 
 
 def leaves_with(*keys):
@@ -71,8 +73,8 @@ def test_any_sequence_of_edits_leaves_a_sound_and_settled_tree(sketch, rng):
         sketch, before = edited(sketch, rng, step), tree
         tree = planned(sketch, before)
         assert_sound(tree, sketch)
-        assert planned(sketch.shuffled(rng), before).plan() == tree.plan()
-        assert planned(sketch, tree).plan() == tree.plan()
+        assert plan_of(planned(sketch.shuffled(rng), before)) == plan_of(tree)
+        assert plan_of(planned(sketch, tree)) == plan_of(tree)
 
 
 @seeded
@@ -98,7 +100,7 @@ def test_a_relationship_keeps_its_leaf_when_the_degrees_turn():
 
 def test_a_new_weight_changes_nothing():
     heavier = replace(LAND, links=[replace(link, weight=9) for link in LAND.links])
-    assert replanned(heavier).plan() == TREE.plan()
+    assert plan_of(replanned(heavier)) == plan_of(TREE)
 
 
 def test_a_rename_reaches_every_leaf_that_shows_the_name():
@@ -168,7 +170,7 @@ def test_a_lower_limit_reopens_only_leaves_that_have_no_report_yet():
 
 def test_changes_are_counted_by_kind():
     changed = LAND.without({"v0-1"}) + Sketch({"v1-1": "moved away"}, claims=[("v2-1", "", "x")])
-    difference = compare(changed.graph(), TREE.plan())
+    difference = compare(changed.graph(), plan_of(TREE))
     assert difference.added == {"claim": 1}
     assert difference.edited == {"entity": 1}
     assert difference.removed == {"entity": 1, "relationship": 2}

@@ -17,6 +17,7 @@ from tests.build.planning.sketches import (
     assert_sound,
     leaf_with,
     members,
+    plan_of,
     planned,
     rngs,
     seeded,
@@ -168,6 +169,6 @@ def test_what_two_hubs_share_fills_several_leaves_and_one_more_link_changes_one(
     sketch = Sketch({"a": "", "b": ""}, calls)
     before = planned(sketch)
     assert max(leaf.tokens for leaf in before.root.leaves()) <= LIMITS.leaf_filled
-    assert planned(sketch, before).plan() == before.plan()
+    assert plan_of(planned(sketch, before)) == plan_of(before)
     after = planned(sketch + Sketch(links=[Link("a", "b", "call 200")]), before)
     assert len(touched(after, before)) == 1

@@ -22,13 +22,13 @@ ODD = {
 
 
 def assert_within(limit, result):
-    for brief in result.briefs.values():
-        assert TEMPLATE.overhead + TEMPLATE.counter.count(brief.prompt.user) <= limit
+    for asked in result.asked.values():
+        assert TEMPLATE.overhead + TEMPLATE.counter.count(asked.prompt.user) <= limit
 
 
 def shown_in_leaves(result):
     leaves = result.tree.root.leaves()
-    return {line.source for leaf in leaves for line in result.briefs[leaf].prompt.lines.values()}
+    return {line.source for leaf in leaves for line in result.asked[leaf].prompt.lines.values()}
 
 
 @seeded
@@ -61,7 +61,7 @@ def test_odd_graphs_are_shown_whole(name):
     assert_within(8000, result)
     assert shown_in_leaves(result) == set(result.tree.leaf_of)
     assert not any(report.left_out.record_ids for report in result.reports.values())
-    assert not any("<|" in brief.prompt.user for brief in result.briefs.values())
+    assert not any("<|" in asked.prompt.user for asked in result.asked.values())
 
 
 def test_a_description_of_100_kb_is_shortened_and_counted():
@@ -86,27 +86,27 @@ def test_the_limit_holds_where_a_prompt_costs_more_than_its_lines():
     )
     tree = written(villages(12)).tree
     leaf = max(tree.root.leaves(), key=lambda leaf: leaf.tokens)
-    brief = Composer(tree, template, 1200).brief(leaf, {})
-    assert brief.prompt.tokens <= 1200
-    assert brief.context.lines and brief.context.left_out
+    asked = Composer(tree, template, 1200).prompt(leaf, {})
+    assert asked.prompt.tokens <= 1200
+    assert asked.context.lines and asked.context.left_out
 
 
 def test_a_child_with_no_report_is_left_out_with_its_links():
     result = written(villages(12), 1500)
     parent = result.tree.root.leaves()[0].parent
     absent, *others = parent.children
-    brief = result.composer.brief(parent, {c: result.reports[c] for c in others})
+    asked = result.composer.prompt(parent, {c: result.reports[c] for c in others})
     hidden = [*absent.all_records(), *result.reports[absent].findings]
-    assert any(line.source in hidden for line in result.briefs[parent].context.lines)
-    assert brief.context.lines
-    assert not any(line.source in hidden for line in brief.context.lines)
+    assert any(line.source in hidden for line in result.asked[parent].context.lines)
+    assert asked.context.lines
+    assert not any(line.source in hidden for line in asked.context.lines)
 
 
 def test_unknown_citations_are_dropped_and_counted():
     result = written(Sketch({"a": ""}))
-    brief = result.briefs[result.tree.root]
+    asked = result.asked[result.tree.root]
     reply = ReportReply("T", "S", 1, "R", (Statement("Fact.", ("e1", "e2", "f9")),))
-    report = result.composer.report(brief, "", reply, "model")
+    report = result.composer.report(asked, reply)
     assert report.findings[0].evidence == list(map(Citations(result.tree), result.tree.leaf_of))
     assert report.invalid_citations == 2
 

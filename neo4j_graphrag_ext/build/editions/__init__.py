@@ -1,0 +1,1 @@
+"""One version of an index in memory, from the last one to the next. No I/O but loading reports."""
