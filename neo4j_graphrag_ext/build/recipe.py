@@ -28,7 +28,7 @@ _STORED = ("excerpts", "member_links", "language", "instructions", "embedding_mo
 def recipe_for(database: Database, settings: Settings, stored: Recipe | None) -> Recipe:
     """Its mapping is split by each owner that the graph now has, even if `stored` was not."""
     shape, mapping = _mapping(database, settings, stored)
-    convention = Split() if shape == OWN_SHAPE else mapping_of(shape).split
+    convention = _convention(shape)
     mapping, is_settled = _with_tenants(mapping, settings, stored, convention)
     # A mapping that worked before finds nothing when data has gone, which is not a misspelling.
     if settings.mapping and not (stored and stored.mapping == mapping):
@@ -64,6 +64,16 @@ def mixed_indexes(database: Database, recipe: Recipe, stored: list[IndexState]) 
     return mixed
 
 
+def is_chosen(recipe: Recipe) -> bool:
+    """Whether the user said how to split, so that no owner is looked for."""
+    by, split = recipe.mapping.split_by, recipe.mapping.split
+    return by == "choice" or (not by and split != _convention(recipe.shape))
+
+
+def _convention(shape: str) -> Split:
+    return Split() if shape == OWN_SHAPE else mapping_of(shape).split
+
+
 def settings_to_store(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(include=set(_STORED), exclude_none=True)
 
@@ -88,13 +98,10 @@ def _with_tenants(
         chosen = Split.of(settings.tenant_property or "", settings.tenant_labels or ())
     elif settings.mapping and mapping.model_fields_set & {"tenant_property", "tenant_labels"}:
         chosen = mapping.split
+    elif stored and is_chosen(stored):
+        chosen = stored.mapping.split
     elif stored:
-        before = stored.mapping
-        usual = Split() if stored.shape == OWN_SHAPE else mapping_of(stored.shape).split
-        if before.split_by == "detection" or (not before.split_by and before.split == usual):
-            split = before.split or convention
-            return _split(mapping, split, before.split_by), False
-        chosen = before.split
+        return _split(mapping, stored.mapping.split or convention, stored.mapping.split_by), False
     else:
         return mapping, False
     if stored and not chosen.keeps_apart_all_of(stored.mapping.split):

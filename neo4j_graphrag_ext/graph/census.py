@@ -105,7 +105,7 @@ class Census:
             places.append((chunks, "c", "chunks"))
             if sources.document_links:
                 links = statements.any_of(sources.document_links)
-                places.append((f"{chunks}-[:{links}]->(d)", "d", "documents"))
+                places.append((f"{chunks}-[:{links}]-(d)", "d", "documents"))
         for match, variable, what in places if names else []:
             counts = ", ".join(f"count(DISTINCT {property_of(variable, name)})" for name in names)
             [row] = self._database.read(f"{match} RETURN [{counts}] AS counts")
@@ -118,7 +118,8 @@ class Census:
         """How many entities have each set of labels, and the labels that repeat a node's type."""
         typed = statements.first_of("n", filter(None, (e.type for e in self._mapping.entities)))
         rows = self._database.read(
-            f"{self._entities} WITH labels(n) AS labels, toLower(toStringOrNull({typed})) AS type "
+            f"{self._entities} WITH labels(n) AS labels, "
+            f"""toLower(btrim(toStringOrNull({typed}), '"')) AS type """
             "RETURN labels, [label IN labels WHERE toLower(label) = type] AS types, "
             "count(*) AS count"
         )

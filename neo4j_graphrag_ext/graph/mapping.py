@@ -12,6 +12,7 @@ def _as_list(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Cleanup = Literal["quotes", "nulls", "rdf"]
 ANY_LABEL = "*"
 OWN_LABEL = "(label)"
 """In place of a property, where a writer keeps a node's name as its label."""
@@ -113,7 +114,7 @@ class SourceMapping(_Part):
     document: Names = ()
     """Properties of the chunk that name its document. The first that has a value is used."""
     document_links: Names = ()
-    """The types of the relationships from a chunk to its document."""
+    """The types of the relationships between a chunk and its document."""
     document_name: str = ""
     """The property of that document node that names it."""
 
@@ -141,8 +142,8 @@ class Mapping(_Part):
     """One index for each of these labels. `*` takes each entity's workspace, whatever its name."""
     split_by: Literal["", "detection", "choice"] = ""
     """Set by a refresh, for a later one that lacks its settings."""
-    quoted: bool = False
-    """Texts stand in quotation marks and are XML-escaped, as GraphML files leave them."""
+    cleanup: Annotated[tuple[Cleanup, ...], BeforeValidator(_as_list)] = ()
+    """What an import left in the texts, to be taken out as they are read."""
 
     @property
     def split(self) -> Split:

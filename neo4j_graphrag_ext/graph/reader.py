@@ -8,6 +8,7 @@ from typing import Any
 
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph import records, statements
+from neo4j_graphrag_ext.graph.cleanup import cleaned
 from neo4j_graphrag_ext.graph.database import Database, Row
 from neo4j_graphrag_ext.graph.mapping import (
     ClaimMapping,
@@ -110,11 +111,12 @@ class _Reader:
         prefix = f"{part.label}:" if len(self._mapping.entities) > 1 else ""
         for row in self._rows(statement, ids, "Reading entities"):
             element_id, labels, key, name, *described, links, texts = row
-            type, prose, shown, values, chunks, documents = described
             if element_id in self._by_element_id:
                 continue
+            type, prose, shown, values, chunks, documents = self._clean(described)
             key, type = as_key(key), as_text(type) or self._type_of(labels)
-            name = as_text(name, " " if len(part.name) > 1 else ", ") or one_line(key)
+            name = as_text(self._clean(name), " " if len(part.name) > 1 else ", ")
+            name = name or one_line(self._clean(key))
             body = as_body(prose, part.properties, shown)
             if texts:
                 body = f"{body} {excerpts(name, texts)}".strip()
@@ -129,12 +131,15 @@ class _Reader:
                     self._by_key[handle].append(record)
             yield record
 
+    def _clean(self, value: Any) -> Any:
+        return cleaned(value, steps) if (steps := self._mapping.cleanup) else value
+
     def _type_of(self, labels: list[str]) -> str:
         if (found := self._types.get(key := tuple(labels))) is None:
             split, own = self._mapping.split, self._scope.tenant or ""
             tenant = own.split("/")[:1] if split.properties else [own]
             found = self._types[key] = "/".join(
-                one_line(label)
+                one_line(self._clean(label))
                 for label in sorted(labels)
                 if not label.startswith("__")
                 and label.casefold() != "entity"
@@ -160,11 +165,12 @@ class _Reader:
         known = self._by_element_id
         chunk_sets: dict[Record, frozenset[str]] = {}
         for row in self._rows(statement, list(known), "Reading relationships"):
-            start, end, own_type, weight, type, prose, shown, values, chunks, documents = row
+            start, end, own_type, weight, *described = row
+            type, prose, shown, values, chunks, documents = self._clean(described)
             source, target = known[start], known.get(end)
             if target is None:
                 continue
-            type = sys.intern(as_text(type) or one_line(own_type))
+            type = sys.intern(as_text(type) or one_line(self._clean(own_type)))
             body = as_body(prose, part.properties, shown)
             record = records.relationship(source, target, type, body, weight, part.directed)
             _complete(record, part, prose, shown, values)
@@ -188,7 +194,7 @@ class _Reader:
         filtered = any(entry.where or entry.query for entry in mapping.entities)
         for row in (row for page in pages for row in page["page"]):
             key, subject, object, links, in_tenant, *described = row
-            type, prose, shown, values, chunks, documents = described
+            type, prose, shown, values, chunks, documents = self._clean(described)
             if any(element_id not in self._by_element_id for _, element_id in links):
                 continue  # it is about an entity of another scope
             ends = self._claim_ends(part, links, as_text(subject), as_text(object), named)

@@ -19,7 +19,9 @@ def _shapes() -> dict[str, dict[str, Any]]:
 def mapping_of(shape: str) -> Mapping:
     if shape not in _shapes():
         raise SettingsError(f"There is no shape {shape!r}. {did_you_mean(shape, _shapes())}")
-    return Mapping.model_validate({k: v for k, v in _shapes()[shape].items() if k != "detect"})
+    own = _shapes()[shape]
+    fields = _shapes().get(own.get("like", ""), {}) | own
+    return Mapping.model_validate({k: v for k, v in fields.items() if k not in ("detect", "like")})
 
 
 def detect_shape(database: Database) -> str | None:

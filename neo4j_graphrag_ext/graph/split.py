@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from neo4j_graphrag_ext.text import listed
+
 ANY_WORKSPACE = "*"
 AND = " + "
 ESCAPES = (("%", "%25"), ("/", "%2F"))
@@ -19,6 +21,11 @@ class Split:
 
     def __bool__(self) -> bool:
         return bool(self.parts)
+
+    def __str__(self) -> str:
+        labels = "workspace" if ANY_WORKSPACE in self.labels else f"label {listed(self.labels)}"
+        values = [f"value of {name!r}" for name in self.properties]
+        return " and ".join([labels, *values] if self.labels else values)
 
     def __or__(self, other: Split) -> Split:
         properties = tuple(dict.fromkeys(self.properties + other.properties))

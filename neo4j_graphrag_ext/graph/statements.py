@@ -19,6 +19,7 @@ from neo4j_graphrag_ext.index.ids import LABELS
 
 PAGE = 5000
 _OURS = "|".join(LABELS)
+_LINKED_PROPERTY = re.compile(r"\((?P<type>\w+)\)\.(?P<name>\w+)")
 DELETION_MARKS = ("deleted", "is_deleted", "isDeleted", "deleted_at", "deletedAt", "invalidated_at")
 # Yes, a date or an epoch time, but none of those that tables use for "never".
 _IS_SET = "(?i)true|1|(?!1900-|1970-|2999-)[12][0-9]{3}.*"
@@ -181,8 +182,10 @@ def document_of(sources: SourceMapping) -> str:
     document = first_of("c", sources.document)
     if sources.document_links:
         name = property_of("d", sources.document_name)
-        linked = f"head([(c)-[:{any_of(sources.document_links)}]->(d) | {name}])"
-        document = f"coalesce({linked}, {document})"
+        link = f"-[:{any_of(sources.document_links)}]-"
+        document = (
+            f"coalesce(head([(c){link}>(d) | {name}]), {document}, head([(c)<{link}(d) | {name}]))"
+        )
     return document
 
 
@@ -303,6 +306,12 @@ def property_of(variable: str, name: str) -> str:
         return (
             f"head([own_label IN labels({variable}) "
             "WHERE own_label <> 'Entity' AND NOT own_label STARTS WITH '__'])"
+        )
+    if linked := _LINKED_PROPERTY.fullmatch(name):
+        value = f"linked.{quote(linked['name'])}"
+        return (
+            f"head(COLLECT {{ MATCH ({variable})-[:{quote(linked['type'])}]->(linked) "
+            f"RETURN {value} ORDER BY {value} }})"
         )
     return f"{variable}.{quote(name)}" if name else "null"
 

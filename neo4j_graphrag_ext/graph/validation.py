@@ -78,7 +78,7 @@ def _problems(database: Database, mapping: Mapping) -> Iterator[str]:
             pattern = f"()-[x{':' if names else ''}{'|'.join(map(quote, names))}]->()"
             yield from _missing(database, pattern, "mapped relationship", properties)
     if sources and sources.document_links and set(sources.document_links) <= set(types):
-        pattern = f"()-[:{'|'.join(map(quote, sources.document_links))}]->(x)"
+        pattern = f"()-[:{'|'.join(map(quote, sources.document_links))}]-(x)"
         yield from _missing(database, pattern, "document", [sources.document_name])
     for statement in own_cypher(mapping):
         yield from _misspelt_in(database, statement)

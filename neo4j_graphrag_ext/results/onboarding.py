@@ -6,9 +6,22 @@ from neo4j_graphrag_ext.results.base import Result
 from neo4j_graphrag_ext.results.runs import Counts
 from neo4j_graphrag_ext.text import counted, one_line, shorten
 
+_FEW = 2
 _INDEXES_SHOWN = 10
 _LONGEST_RECORD = 600
 _INDENT = "\n" + " " * 22
+
+
+def reasons(left_out: dict[str, str]) -> list[str]:
+    """A line for each, or one for a property that many labels and types have."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, why in left_out.items():
+        alike.setdefault((name.rpartition(".")[2], why), []).append(name)
+    return [
+        f"{one_line(name)}: {why}"
+        for (own, why), names in alike.items()
+        for name in ([f"{own}, on {len(names)} labels and types"] if len(names) > _FEW else names)
+    ]
 
 
 class Initialised(Result):
@@ -16,10 +29,13 @@ class Initialised(Result):
     shape: str
     left_out: dict[str, str]
     """Why, by label, type or `Label.property`."""
+    owners: str = ""
+    """How the graph will be split among its owners, or what has to be settled first."""
 
     def __str__(self) -> str:
         lines = [f"Wrote {self.path}. Shape: {self.shape}."]
-        lines += [f"  Left out {one_line(name)}: {why}." for name, why in self.left_out.items()]
+        lines += [f"  Left out {reason}." for reason in reasons(self.left_out)]
+        lines += self.owners.splitlines()
         lines.append("Read it, then run `graphrag-ext check` to see what the model would get.")
         return "\n".join(lines)
 

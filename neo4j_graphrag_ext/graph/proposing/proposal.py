@@ -3,20 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+from neo4j_graphrag_ext.graph.cleanup import NULLS, URI
 from neo4j_graphrag_ext.graph.database import quote
-from neo4j_graphrag_ext.graph.mapping import ANY_LABEL
-from neo4j_graphrag_ext.graph.proposing import roles
+from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, Cleanup, Mapping
+from neo4j_graphrag_ext.graph.proposing import roles, uses
 from neo4j_graphrag_ext.graph.proposing.secrecy import is_secret_name
+from neo4j_graphrag_ext.graph.proposing.sources import Sources, find_sources
 from neo4j_graphrag_ext.graph.proposing.survey import Kind, Survey
-from neo4j_graphrag_ext.graph.words import folded, words_of
+from neo4j_graphrag_ext.graph.words import owner_pattern
 from neo4j_graphrag_ext.text import counted, listed
 
-_CHUNK_LINKS = frozenset(["MENTIONS", "HAS_ENTITY", "FROM_CHUNK"])
-_DOCUMENT_LINKS = frozenset(["PART_OF", "PART_OF_DOCUMENT", "FROM_DOCUMENT", "HAS_CHUNK"])
-_DOCUMENT_NAMES = ("source", "fileName", "file_name", "document", "path", "title", "name")
 _CHECKPOINTS = frozenset(["Thread", "Checkpoint", "ChannelState", "PendingWrite", "Branch"])
 _TOOLS = ("_Bloom", "_Neodash", "__Neo4jMigration", "__Liquibase", "_GraphConfig", "_NsPrefDef")
-_TENANT_NAMES = ("tenant", "tenantid")
 _BARE = ["id", "description"]
 
 
@@ -31,13 +29,23 @@ class Proposal:
     entities: list[Entry]
     relationships: list[Entry]
     sources: Entry | None
-    tenant_property: str
+    cleanup: list[Cleanup]
     left_out: dict[str, str]
     """Why, by label, type or `Label.property`."""
 
+    def mapping(self) -> Mapping:
+        return Mapping.model_validate(
+            {
+                "entities": [entry.fields for entry in self.entities],
+                "relationships": [entry.fields for entry in self.relationships],
+                "sources": self.sources and self.sources.fields,
+                "cleanup": self.cleanup,
+            }
+        )
+
 
 def propose(survey: Survey) -> Proposal:
-    sources = _sources(survey)
+    sources = find_sources(survey)
     barred = _not_entities(survey, sources)
     labels = _entity_labels(survey, barred)
     left_out = dict(barred)
@@ -57,51 +65,30 @@ def propose(survey: Survey) -> Proposal:
     relationships = _relationships(types, left_out)
     if _is_extracted(mapped, types):
         entities, relationships = _whatever_the_label(mapped, types, barred)
-    return Proposal(entities, relationships, sources, _tenant_property(mapped), left_out)
+    cited = None
+    if sources:
+        cited = Entry(
+            sources.fields, f"{counted(sources.chunks.count, 'chunk')}, named in citations"
+        )
+    return Proposal(entities, relationships, cited, _cleanup([*mapped, *types]), left_out)
 
 
-def _sources(survey: Survey) -> Entry | None:
-    """Chunks have a text, and a link to what was extracted from it."""
-    for label in survey.labels.values():
-        own = [link for link in survey.links if label.name in link.start ^ link.end]
-        links = sorted({link.type for link in own} & _CHUNK_LINKS)
-        if links and "text" in label.properties and {"chunk", "document"} & {*words_of(label.name)}:
-            fields = {
-                "label": label.name,
-                "links": links,
-                "key": _first_of(("id", "index"), label),
-                "text": _first_of(("text",), label),
-                "document": _first_of(_DOCUMENT_NAMES, label),
-            }
-            for link in own:
-                for document in _documents(survey, link.end - {label.name}):
-                    if link.type in _DOCUMENT_LINKS and (
-                        name := _first_of(_DOCUMENT_NAMES, document)
-                    ):
-                        fields |= {"document_links": link.type, "document_name": name}
-            note = f"{counted(label.count, 'chunk')}, named in citations"
-            return Entry({name: value for name, value in fields.items() if value}, note)
-    return None
+def _cleanup(kinds: list[Kind]) -> list[Cleanup]:
+    usable = [one for kind in kinds for one in uses.usable(kind)]
+    keys = [one for kind in kinds for one in kind.properties.values() if one.name in ("uri", "iri")]
+    needed: dict[Cleanup, bool] = {
+        "quotes": any(one.texts and all(t[0] == t[-1] == '"' for t in one.texts) for one in usable),
+        "nulls": any(isinstance(v, str) and v in NULLS for one in usable for v in one.values),
+        "rdf": any(URI.fullmatch(text) for one in keys for text in one.texts),
+    }
+    return [step for step, is_needed in needed.items() if is_needed]
 
 
-def _documents(survey: Survey, labels: frozenset[str]) -> list[Kind]:
-    return [survey.labels[name] for name in sorted(labels) if words_of(name) == ["document"]]
-
-
-def _first_of(names: tuple[str, ...], label: Kind) -> str:
-    present = (label.properties[name] for name in names if name in label.properties)
-    return next((one.name for one in present if not one.holds_secret), "")
-
-
-def _not_entities(survey: Survey, sources: Entry | None) -> dict[str, str]:
+def _not_entities(survey: Survey, sources: Sources | None) -> dict[str, str]:
     barred = {name: "named like a secret" for name in survey.labels if is_secret_name(name)}
     barred |= {name: "another tool's" for name in survey.labels if name.startswith(_TOOLS)}
     if sources:
-        chunks = sources.fields["label"]
-        barred[chunks] = "source text"
-        for link in survey.links:
-            if chunks in link.start and link.type in _DOCUMENT_LINKS:
-                barred |= {one.name: "source text" for one in _documents(survey, link.end)}
+        barred |= dict.fromkeys(sources.labels, "source text")
     for link in survey.links:
         if link.type == "LAST_MESSAGE":
             barred |= dict.fromkeys(link.start | link.end, "chat history")
@@ -117,8 +104,13 @@ def _not_entities(survey: Survey, sources: Entry | None) -> dict[str, str]:
 def _entity_labels(survey: Survey, barred: dict[str, str]) -> list[Kind]:
     """The fewest labels that cover the nodes, the broadest first, unless it cannot name them."""
     uncovered = [labels for labels in survey.label_sets if labels.isdisjoint(barred)]
+    # A label that chunks have too says little, and one that names an owner misses the next owner.
+    vague = {label for one in survey.label_sets if one.intersection(barred) for label in one}
+    vague |= set(filter(owner_pattern, survey.labels))
     chosen = []
-    for label in sorted(survey.labels.values(), key=lambda k: (not roles.is_named(k), -k.count)):
+    for label in sorted(
+        survey.labels.values(), key=lambda k: (not roles.is_named(k), k.name in vague, -k.count)
+    ):
         if any(label.name in labels for labels in uncovered):
             chosen.append(label)
             uncovered = [labels for labels in uncovered if label.name not in labels]
@@ -151,8 +143,8 @@ def _relationships(types: list[Kind], left_out: dict[str, str]) -> list[Entry]:
 
 
 def _unread(kind: Kind, fields: dict[str, Any]) -> dict[str, str]:
-    unread = roles.unread(kind).items()
-    return {f"{kind.name}.{name}": why for name, why in unread if name != fields.get("key")}
+    used = {name for v in fields.values() for name in (v if isinstance(v, list) else [v])}
+    return {f"{kind.name}.{n}": why for n, why in uses.unread(kind).items() if n not in used}
 
 
 def _is_extracted(labels: list[Kind], types: list[Kind]) -> bool:
@@ -162,7 +154,7 @@ def _is_extracted(labels: list[Kind], types: list[Kind]) -> bool:
         len(labels) > 1
         and all("id" in label.properties for label in labels)
         and all(one.name in _BARE and one.texts for one in properties)
-        and not any(roles.unread(kind) for kind in (*labels, *types))
+        and not any(uses.unread(kind) for kind in (*labels, *types))
     )
 
 
@@ -187,14 +179,3 @@ def _whatever_the_label(
     )
     entities = Entry({"label": ANY_LABEL, "key": "id", **described(labels), "where": where}, note)
     return [entities], [Entry(described(types), "Every relationship between two entities")]
-
-
-def _tenant_property(labels: list[Kind]) -> str:
-    """Only if it has several values. Mixing tenants is worse than leaving out what has none."""
-    found = [
-        one
-        for label in labels
-        for one in label.properties.values()
-        if folded(one.name) in _TENANT_NAMES
-    ]
-    return next((one.name for one in found if one.different > 1), "")

@@ -61,6 +61,7 @@ SECRET_VALUE = "|".join(
     ]
 )
 _RANDOM = re.compile(r"(?=.*\d.*\d)(?=.*[A-Za-z])(?:[A-Za-z\d+/]{20,}=*|[\da-fA-F-]{32,})")
+_PREFIXED = re.compile(r"[A-Za-z]{1,16}[-_:](?=.*\d.*\d)[\da-f-]{24,}")  # such as chunk-HASH
 _MIXED = re.compile(r"(?=(?:.*\d){2})(?=(?:.*[a-z]){4})(?=(?:.*[A-Z]){4})[\w-]{24,}", re.ASCII)
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+\.[a-z]+", re.IGNORECASE)
 
@@ -76,7 +77,9 @@ def is_secret_name(name: str) -> bool:
 
 def is_random(text: str) -> bool:
     """A token, a digest or a generated id: nothing that a reader could make sense of."""
-    return len(text) <= 4096 and bool(_RANDOM.fullmatch(text) or _MIXED.fullmatch(text[:200]))
+    return len(text) <= 4096 and bool(
+        _RANDOM.fullmatch(text) or _PREFIXED.fullmatch(text) or _MIXED.fullmatch(text[:200])
+    )
 
 
 def is_personal(name: str, texts: list[str]) -> bool:

@@ -1,8 +1,10 @@
 """What a database holds: its labels and types, and the properties of each."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from neo4j_graphrag_ext.graph.cleanup import NULLS
 from neo4j_graphrag_ext.graph.database import Database, quote
 from neo4j_graphrag_ext.graph.proposing.secrecy import SECRET_VALUE
 from neo4j_graphrag_ext.index.ids import LABELS, SCHEMA_NAMES
@@ -46,10 +48,15 @@ class Property:
     holds_secret: bool
     is_constrained: bool = False
 
-    @property
-    def texts(self) -> list[str]:
+    @cached_property
+    def items(self) -> list[Any]:
+        """The sample with its lists opened, and without what stands for no value."""
         items = (item for v in self.values for item in (v if isinstance(v, list) else [v]))
-        return [item for item in items if isinstance(item, str)]
+        return [one for one in items if not (isinstance(one, str) and one in {*NULLS, ""})]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [item for item in self.items if isinstance(item, str)]
 
 
 @dataclass(frozen=True)

@@ -48,10 +48,12 @@ def init(
     as_json: bool,
 ) -> int:
     """Look at the database and write a commented settings file for it."""
+    from neo4j_graphrag_ext.index.naming import IndexName
     from neo4j_graphrag_ext.interfaces.cli.bars import progress_for_stderr
     from neo4j_graphrag_ext.interfaces.onboarding.init import initialise
 
-    return emit(initialise(config, index, force, survey, progress_for_stderr()), as_json)
+    name = IndexName(index, tenant)
+    return emit(initialise(config, name, force, survey, progress_for_stderr()), as_json)
 
 
 @click.command()

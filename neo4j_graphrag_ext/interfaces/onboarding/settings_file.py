@@ -9,7 +9,9 @@ from tomlkit.items import AoT, Table
 
 from neo4j_graphrag_ext.graph.mapping import Mapping
 from neo4j_graphrag_ext.graph.proposing.proposal import Entry, Proposal
-from neo4j_graphrag_ext.text import one_line
+from neo4j_graphrag_ext.graph.split import Split
+from neo4j_graphrag_ext.results.onboarding import reasons
+from neo4j_graphrag_ext.text import one_line, printable
 
 _WIDTH = 96
 _HEADING = (
@@ -38,36 +40,44 @@ _SHOWN: dict[str, tuple[str, Any]] = {
 }
 _FIELDS = (
     "`key` identifies a node, `name` stands for it, `description` is prose, and `properties` are "
-    "shown as name: value. Add a `where` to filter: Cypher on the node n, or on the relationship "
-    "r from a to b. Delete an entry to leave it out."
+    "shown to the model as name: value. `values` are searched and computed on but kept out of "
+    "reports, so that changing one costs nothing. Add a `where` to filter: Cypher on the node n, "
+    "or on the relationship r from a to b. Delete an entry to leave it out."
 )
+_CLEANUP = {
+    "quotes": "quotation marks around texts",
+    "nulls": "NULL written as text",
+    "rdf": "language tags, and all but the end of a URI",
+}
 
 
-def for_shape(shape: str, mapping: Mapping, values: dict[str, Any]) -> str:
-    document = _start({"member_links": False} | values, mapping.has_tenants)
+def for_shape(shape: str, mapping: Mapping, values: dict[str, Any], owners: str) -> str:
+    document = _start(values, owners)
     _explain(document, "The graph's shape is a known one.")
     document["shape"] = shape
     _explain(document, "To filter it or read more, remove `shape` and uncomment its mapping.")
     return tomlkit.dumps(document) + textwrap.indent(_toml_of(mapping), "# ")
 
 
-def for_mapping(mapping: Mapping, values: dict[str, Any]) -> str:
-    document = _start({"member_links": False} | values, mapping.has_tenants)
+def for_mapping(mapping: Mapping, values: dict[str, Any], owners: str) -> str:
+    document = _start(values, owners)
     _explain(document, f"The mapping that the index was built with. {_FIELDS}")
-    return tomlkit.dumps(document) + _toml_of(mapping)
+    return tomlkit.dumps(document) + _toml_of(mapping.with_split(Split()))
 
 
-def for_proposal(proposal: Proposal, values: dict[str, Any]) -> str:
-    tenancy = {"tenant_property": proposal.tenant_property} if proposal.tenant_property else {}
-    if "tenant_labels" in values:
-        tenancy = {}
-    document = _start({"member_links": False} | tenancy | values, False)
+def for_proposal(proposal: Proposal, values: dict[str, Any], owners: str) -> str:
+    document = _start(values, owners)
     if proposal.left_out:
         _explain(document, "Left out. These are guesses, so read the mapping before you refresh.")
-        for name, why in proposal.left_out.items():
-            document.add(tomlkit.comment(f"  {one_line(name)}: {why}"))
+        for reason in reasons(proposal.left_out):
+            document.add(tomlkit.comment(f"  {reason}"))
     _explain(document, _FIELDS)
-    mapping = tomlkit.table(is_super_table=bool(proposal.relationships))
+    mapping = tomlkit.table(is_super_table=bool(proposal.relationships and not proposal.cleanup))
+    if proposal.cleanup:
+        mapping["cleanup"] = proposal.cleanup
+        mapping["cleanup"].comment(
+            "Takes out " + "; ".join(map(_CLEANUP.__getitem__, proposal.cleanup))
+        )
     if not proposal.relationships:
         mapping["relationships"] = []
     for name in ("entities", "relationships"):
@@ -79,9 +89,13 @@ def for_proposal(proposal: Proposal, values: dict[str, Any]) -> str:
     return tomlkit.dumps(document)
 
 
-def _start(values: dict[str, Any], has_tenants: bool) -> TOMLDocument:
+def _start(values: dict[str, Any], owners: str) -> TOMLDocument:
+    """`owners` says how the graph will be split, or what has to be settled."""
+    values = {"member_links": False} | values
     document = tomlkit.document()
     _explain(document, _HEADING)
+    if owners:
+        _explain(document, owners)
     if others := {name: value for name, value in values.items() if name not in _SHOWN}:
         document.add(tomlkit.nl())
         document.update(others)
@@ -89,7 +103,7 @@ def _start(values: dict[str, Any], has_tenants: bool) -> TOMLDocument:
         if name in values:
             _explain(document, purpose)
             document[name] = values[name]
-        elif not (name == "tenant_property" and has_tenants):
+        elif not (name == "tenant_property" and owners):
             _explain(document, purpose)
             document.add(tomlkit.comment(tomlkit.dumps({name: example}).strip()))
     return document
@@ -98,8 +112,9 @@ def _start(values: dict[str, Any], has_tenants: bool) -> TOMLDocument:
 def _explain(document: TOMLDocument, text: str) -> None:
     if document.body:
         document.add(tomlkit.nl())
-    for line in textwrap.wrap(text, _WIDTH):
-        document.add(tomlkit.comment(line))
+    for paragraph in text.splitlines():
+        for line in textwrap.wrap(printable(paragraph), _WIDTH):
+            document.add(tomlkit.comment(line))
 
 
 def _table(entry: Entry) -> Table:

@@ -8,6 +8,7 @@ import pytest
 
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.database import quote
+from neo4j_graphrag_ext.graph.owners import UnclearOwnerError
 from tests.graph.writers import WRITERS
 from tests.interfaces.onboarding.test_secrecy import SECRETS
 
@@ -52,14 +53,14 @@ def test_a_graph_without_descriptions_builds_without_its_secrets(graph, model, i
 
     open_index().refresh()
     assert sent(model) == {
-        "Ines (Customer/Vip): city: Porto",
-        "Ines (Customer)",
+        "Ines 1 (Customer/Vip): city: Porto",
+        "Ines 2 (Customer)",
         "Olaf Berg (Clerk)",
         "smtp_password (Setting)",
         "1 (Order): placed: 2024-05-06",
         "Kettle (Product): Boils.",
-        "Ines -PLACED-> 1",
-        "1 -CONTAINS-> Kettle: quantity: 2",
+        "Ines 1 -PLACED-> 1",
+        "1 -CONTAINS-> Kettle",
     }
 
 
@@ -79,7 +80,7 @@ def test_one_secret_among_thousands_of_values_is_found(graph, init):
 def test_odd_names_and_loose_values_build(graph, model, init, open_index):
     label, type, name = map(quote, ['Odd `"{label}', "is\nnear", "a.b c"])
     graph.run(f"""CREATE (:{label} {{name: 'Ines', {name}: 1}})-[:{type}]->(:{label} {{name: 7}}),
-        (:{label} {{{name}: point({{x: 1, y: 2}})}}), (:Reading {{value: 1.5}})""")
+        (:{label} {{{name}: point({{x: 1, y: 2}})}}), (:Reading {{value: 'high'}})""")
     init()
     open_index().refresh()
     assert {'Ines (Odd `"{label}): a.b c: 1', "Ines -is near-> 7"} < sent(model)
@@ -154,3 +155,35 @@ def test_the_command_overwrites_only_when_told_and_keeps_other_settings(graph, c
     assert command("init", "--force").returncode == 0
     assert "\nbudget = 9000\n" in FILE.read_text()
     assert 'label = "Film"' in FILE.read_text()
+
+
+def test_an_unclear_owner_is_put_to_the_user_in_the_file(graph, init, open_index):
+    for side in "ab":
+        graph.add_villages(1, prefix=side, silo=side)
+    assert "tenant_property" not in init(survey=True)
+    assert '#   tenant_property = "silo"' in FILE.read_text()
+    with pytest.raises(UnclearOwnerError):
+        open_index().refresh(dry_run=True)
+
+
+def test_a_found_owner_is_not_written_as_a_choice_but_a_choice_comes_back(graph, init, open_index):
+    for side in "ab":
+        graph.add_villages(1, prefix=side, org=side)
+    open_index(extractive=True).refresh()
+    assert init() == {"shape": "default", "member_links": False}
+    open_index().drop()
+    open_index(extractive=True, tenant_property="").refresh()
+    FILE.unlink()
+    assert init()["tenant_property"] == ""
+
+
+def test_a_tenant_is_checked_and_then_holds_every_command(graph, init, open_index):
+    graph.add_villages(1, prefix="a", org="acme")
+    with pytest.raises(SettingsError, match="not split by tenant"):
+        init(tenant="acme")
+    graph.add_villages(1, prefix="z", org="zeta")
+    with pytest.raises(SettingsError, match="Did you mean 'acme'"):
+        init(tenant="acne")
+    assert not FILE.exists()
+    assert init(tenant="acme")["tenant"] == "acme"
+    assert [run.index for run in open_index().refresh(dry_run=True).runs] == ["default/acme"]
