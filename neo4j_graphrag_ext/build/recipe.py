@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from neo4j_graphrag_ext.errors import SettingsError
-from neo4j_graphrag_ext.graph.census import Census
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
-from neo4j_graphrag_ext.graph.owners import find_split, workspaces
-from neo4j_graphrag_ext.graph.shapes import detect_shape, mapping_of
+from neo4j_graphrag_ext.graph.owners import find_split, is_chosen, workspace_labels
+from neo4j_graphrag_ext.graph.owners.census import Census
+from neo4j_graphrag_ext.graph.shapes import convention_of, detect_shape, mapping_of
 from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
 from neo4j_graphrag_ext.graph.validation import labels_in, validate, validate_tenants
 from neo4j_graphrag_ext.index.indexes import IndexState, Recipe
@@ -28,7 +28,7 @@ _STORED = ("excerpts", "member_links", "language", "instructions", "embedding_mo
 def recipe_for(database: Database, settings: Settings, stored: Recipe | None) -> Recipe:
     """Its mapping is split by each owner that the graph now has, even if `stored` was not."""
     shape, mapping = _mapping(database, settings, stored)
-    convention = _convention(shape)
+    convention = convention_of(shape)
     mapping, is_settled = _with_tenants(mapping, settings, stored, convention)
     # A mapping that worked before finds nothing when data has gone, which is not a misspelling.
     if settings.mapping and not (stored and stored.mapping == mapping):
@@ -59,19 +59,9 @@ def mixed_indexes(database: Database, recipe: Recipe, stored: list[IndexState]) 
         in_use = {
             label for one in Census(database, recipe.mapping).label_sets()[0] for label in one
         }
-        false = (tenants & in_use).difference(workspaces(database, recipe.mapping, tenants))
+        false = (tenants & in_use).difference(workspace_labels(database, recipe.mapping, tenants))
         mixed += [state for state in stored if state.tenant in false and state not in mixed]
     return mixed
-
-
-def is_chosen(recipe: Recipe) -> bool:
-    """Whether the user said how to split, so that no owner is looked for."""
-    by, split = recipe.mapping.split_by, recipe.mapping.split
-    return by == "choice" or (not by and split != _convention(recipe.shape))
-
-
-def _convention(shape: str) -> Split:
-    return Split() if shape == OWN_SHAPE else mapping_of(shape).split
 
 
 def settings_to_store(settings: Settings) -> dict[str, Any]:
@@ -98,7 +88,7 @@ def _with_tenants(
         chosen = Split.of(settings.tenant_property or "", settings.tenant_labels or ())
     elif settings.mapping and mapping.model_fields_set & {"tenant_property", "tenant_labels"}:
         chosen = mapping.split
-    elif stored and is_chosen(stored):
+    elif stored and is_chosen(stored.mapping, stored.shape):
         chosen = stored.mapping.split
     elif stored:
         return _split(mapping, stored.mapping.split or convention, stored.mapping.split_by), False

@@ -9,7 +9,7 @@ from functools import cache, partial
 from neo4j_graphrag_ext.graph import sizes, statements
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
-from neo4j_graphrag_ext.graph.owners import workspaces
+from neo4j_graphrag_ext.graph.owners import workspace_labels
 from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split, tenant_name
 from neo4j_graphrag_ext.text import counted, one_line
 
@@ -36,7 +36,9 @@ def list_scopes(
     """
     split = mapping.split
     if ANY_WORKSPACE in split.labels:
-        split = replace(split, labels=workspaces(database, mapping, set(filter(None, indexed))))
+        split = replace(
+            split, labels=workspace_labels(database, mapping, set(filter(None, indexed)))
+        )
     scopes: dict[str | None, Scope] = {} if mapping.has_tenants else {None: Scope(None)}
     homeless, tenants_of = 0, cache(partial(_tenants, split))
     for position, part in enumerate(mapping.entities):

@@ -8,6 +8,7 @@ from typing import Any
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
+from neo4j_graphrag_ext.graph.split import Split
 from neo4j_graphrag_ext.text import did_you_mean
 
 
@@ -22,6 +23,11 @@ def mapping_of(shape: str) -> Mapping:
     own = _shapes()[shape]
     fields = _shapes().get(own.get("like", ""), {}) | own
     return Mapping.model_validate({k: v for k, v in fields.items() if k not in ("detect", "like")})
+
+
+def convention_of(shape: str) -> Split:
+    """How a writer marks owners. A user's own mapping has no convention."""
+    return mapping_of(shape).split if shape in _shapes() else Split()
 
 
 def detect_shape(database: Database) -> str | None:

@@ -12,10 +12,10 @@ from neo4j_graphrag_ext.build.family import find_family
 from neo4j_graphrag_ext.build.recipe import mixed_indexes
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.database import Database
-from neo4j_graphrag_ext.graph.owners import UnclearOwnerError
+from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, has_new_owners
+from neo4j_graphrag_ext.graph.owners.workspaces import divide
 from neo4j_graphrag_ext.graph.split import tenant_name
 from neo4j_graphrag_ext.graph.words import Ownership, owner_pattern, ownership
-from neo4j_graphrag_ext.graph.workspaces import divide
 from tests.graph.writers import MEM0, WRITERS
 
 
@@ -196,8 +196,11 @@ def mixed(graph, **values):
 def test_an_index_that_gains_an_owner_is_found_mixed(two, graph, open_index):
     two("SET n.org = 'a'")
     open_index(extractive=True).refresh()
-    assert mixed(graph)[1] == []
+    family, names = mixed(graph)
+    stored = Database(graph.driver, None), family.recipe.mapping, family.recipe.shape
+    assert (names, has_new_owners(*stored)) == ([], False)
     graph.run("MATCH (n:__Entity__) SET n.org = left(n.id, 1)")
+    assert has_new_owners(*stored)
     for values in ({}, {"shape": "default"}, {"tenant_property": "org"}):
         family, names = mixed(graph, **values)
         assert (family.recipe.mapping.tenant_property, names) == ("org", ["default"])

@@ -15,6 +15,7 @@ from neo4j_graphrag_ext.text import counted, listed
 
 _CHECKPOINTS = frozenset(["Thread", "Checkpoint", "ChannelState", "PendingWrite", "Branch"])
 _TOOLS = ("_Bloom", "_Neodash", "__Neo4jMigration", "__Liquibase", "_GraphConfig", "_NsPrefDef")
+_SOURCE_TEXT = "source text"
 _BARE = ["id", "description"]
 
 
@@ -88,7 +89,7 @@ def _not_entities(survey: Survey, sources: Sources | None) -> dict[str, str]:
     barred = {name: "named like a secret" for name in survey.labels if is_secret_name(name)}
     barred |= {name: "another tool's" for name in survey.labels if name.startswith(_TOOLS)}
     if sources:
-        barred |= dict.fromkeys(sources.labels, "source text")
+        barred |= dict.fromkeys(sources.labels, _SOURCE_TEXT)
     for link in survey.links:
         if link.type == "LAST_MESSAGE":
             barred |= dict.fromkeys(link.start | link.end, "chat history")
@@ -105,7 +106,8 @@ def _entity_labels(survey: Survey, barred: dict[str, str]) -> list[Kind]:
     """The fewest labels that cover the nodes, the broadest first, unless it cannot name them."""
     uncovered = [labels for labels in survey.label_sets if labels.isdisjoint(barred)]
     # A label that chunks have too says little, and one that names an owner misses the next owner.
-    vague = {label for one in survey.label_sets if one.intersection(barred) for label in one}
+    texts = {label for label, why in barred.items() if why == _SOURCE_TEXT}
+    vague = {label for one in survey.label_sets if one & texts for label in one}
     vague |= set(filter(owner_pattern, survey.labels))
     chosen = []
     for label in sorted(
@@ -169,7 +171,7 @@ def _whatever_the_label(
 
     where = f"all(name IN keys(n) WHERE name IN {_BARE})"
     # Chunks have a text, so an extracted `Document` stays. A chat session has only an id.
-    if bare := [name for name, why in barred.items() if why != "source text"]:
+    if bare := [name for name, why in barred.items() if why != _SOURCE_TEXT]:
         where += f" AND NOT n:{'|'.join(map(quote, bare))}"
     if "Session" not in {*barred, *(label.name for label in labels)}:
         where += " AND NOT 'Session' IN labels(n)"

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from neo4j_graphrag_ext.build.family import stored_family
-from neo4j_graphrag_ext.build.recipe import OWN_SHAPE, is_chosen, no_entities
+from neo4j_graphrag_ext.build.recipe import OWN_SHAPE, no_entities
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
-from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, find_split
+from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, find_split, is_chosen
 from neo4j_graphrag_ext.graph.proposing.proposal import propose
 from neo4j_graphrag_ext.graph.proposing.survey import survey_graph
 from neo4j_graphrag_ext.graph.scopes import list_scopes
@@ -111,7 +111,7 @@ def _settings_of(state: IndexState) -> dict[str, Any]:
     """So that a lost file comes back as it was, and widens nothing."""
     recipe = state.recipe
     values = recipe.model_dump(mode="json", exclude={"shape", "mapping"}, exclude_defaults=True)
-    if is_chosen(recipe):
+    if is_chosen(recipe.mapping, recipe.shape):
         values |= recipe.mapping.split.settings()
     return values if state.family == DEFAULT_INDEX else {"index": state.family} | values
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from neo4j_graphrag_ext.graph.census import Labels, Pairs, Spread
+from neo4j_graphrag_ext.graph.owners.census import Labels, Pairs, Spread
 
 _MOST_LEAVING = 0.25
 

@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from neo4j_graphrag_ext.graph.census import Spread
+from neo4j_graphrag_ext.graph.owners.census import Spread
 from neo4j_graphrag_ext.graph.words import Ownership
 
 NEARLY_ALL = 0.9

@@ -1,54 +1,23 @@
-"""Finding whose data a graph holds, so that no index mixes two owners.
+"""Weighing each property and label that may be an owner, and choosing the split."""
 
-An owner is a property or label that nearly every entity has, whose values next to no relationship
-joins, and that its name or a writer's convention marks as one. This runs at every refresh, so
-names and a sample come first, and the whole graph is counted only for what they leave.
-"""
-
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-import tomlkit
-
-from neo4j_graphrag_ext.errors import SettingsError
-from neo4j_graphrag_ext.graph.census import Census, Labels, Pairs, Sample, Spread
 from neo4j_graphrag_ext.graph.database import Database
-from neo4j_graphrag_ext.graph.mapping import EntityMapping, Mapping
+from neo4j_graphrag_ext.graph.mapping import Mapping
+from neo4j_graphrag_ext.graph.owners.census import Census, Labels, Pairs, Sample, Spread
+from neo4j_graphrag_ext.graph.owners.unclear import ONE_EACH, UnclearOwnerError, lines_for
+from neo4j_graphrag_ext.graph.owners.verdicts import NEARLY_ALL, Verdict, judge
+from neo4j_graphrag_ext.graph.owners.workspaces import divide, spread_of
 from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
 from neo4j_graphrag_ext.graph.validation import labels_in, properties_in
-from neo4j_graphrag_ext.graph.verdicts import NEARLY_ALL, Verdict, judge
 from neo4j_graphrag_ext.graph.words import Ownership, is_id_name, owner_pattern, ownership
-from neo4j_graphrag_ext.graph.workspaces import divide, spread_of
 from neo4j_graphrag_ext.text import counted, listed
 
 _WORKSPACES = Split(labels=(ANY_WORKSPACE,))
-_LIGHTRAG = frozenset(["entity_id", "entity_type", "source_id"])
-_ONE_EACH = (
-    "give each an --index of its own, with a mapping whose `where` or `query` selects that owner."
-)
-
-
-class UnclearOwnerError(SettingsError):
-    """The graph may hold several owners' data, and only the user can say."""
-
-    def __init__(self, doubt: str, apart: Split | str, together: Split) -> None:
-        """`apart` is the split that keeps them apart, or what to do where there is none."""
-        self.doubt, self.apart, self.together = doubt, apart, together
-        if isinstance(apart, Split):
-            apart = f"give each an index:\n{_lines(apart)}"
-        super().__init__(
-            f"It is unclear whether this graph holds several owners' data, so nothing was sent. "
-            f"{doubt} Settle it at the top of graphrag-ext.toml.\n"
-            f"If they are owners, {apart}\n"
-            f"If they may be read together:\n{_lines(together)}"
-        )
-
-
-def _lines(split: Split) -> str:
-    return "\n".join(f"  {line}" for line in tomlkit.dumps(split.settings()).splitlines())
+LIGHTRAG = frozenset(["entity_id", "entity_type", "source_id"])
 
 
 @dataclass(frozen=True)
@@ -75,21 +44,7 @@ class _Candidate:
         )
 
 
-def find_split(database: Database, mapping: Mapping, convention: Split) -> Split:
-    """The mapping's own split if that keeps all owners apart, and otherwise one that does.
-
-    `convention` is how the graph's writer is known to mark them.
-    """
-    if any(part.query for part in mapping.entities):
-        _require_one_owner(database, mapping)
-        return mapping.split
-    split = _Search(database, mapping, convention).split()
-    if split and mapping.queries:
-        raise _unsplittable(split)
-    return split
-
-
-def workspaces(
+def workspace_labels(
     database: Database, mapping: Mapping, preferred: Collection[str] = ()
 ) -> tuple[str, ...]:
     """The labels that `*` stands for. Of two on the same nodes, a `preferred` one is taken."""
@@ -108,7 +63,7 @@ def workspaces(
     return tuple(sorted(found.labels))
 
 
-class _Search:
+class Search:
     def __init__(self, database: Database, mapping: Mapping, convention: Split) -> None:
         self._database = database
         self._mapping = mapping
@@ -146,7 +101,7 @@ class _Search:
         split = next(one for one in choices if values.decides(one, needed))
         for one in found:
             if one.spread.lists:
-                raise UnclearOwnerError(str(one), _ONE_EACH, split)
+                raise UnclearOwnerError(str(one), ONE_EACH, split)
             if not values.decides(split, one.split):
                 raise UnclearOwnerError(str(one), split | one.split, split)
         return split
@@ -159,7 +114,7 @@ class _Search:
             name, what = around
             raise UnclearOwnerError(
                 f"The {what} have several values of {name!r}, and the entities have none.",
-                f"write {name!r} on each entity too, and set:\n{_lines(Split((name,)))}",
+                f"write {name!r} on each entity too, and set:\n{lines_for(Split((name,)))}",
                 Split(),
             )
 
@@ -194,9 +149,7 @@ class _Search:
 
     def _by_label(self) -> Iterator[_Candidate]:
         labels = labels_in(self._database)
-        patterns = Counter(filter(None, map(owner_pattern, labels)))
-        marked = [Split(labels=(pattern,)) for pattern, count in patterns.items() if count > 1]
-        spreads = {split: self._spread(filter(split.names, labels)) for split in marked}
+        spreads = {one: self._spread(filter(one.names, labels)) for one in owner_patterns(labels)}
         # `TenantLease` and `TenantPayment` are types, and relationships join them.
         spreads = {split: one for split, one in spreads.items() if one.inside > one.across}
         for split, spread in spreads.items():
@@ -205,10 +158,8 @@ class _Search:
         if spreads:
             return
         entries = self._mapping.entities
-        if self._names.keys() >= _LIGHTRAG and all(
-            "entity_id" in (e.key, *e.name) for e in entries
-        ):
-            spread = self._spread(workspaces(self._database, self._mapping))
+        if self._names.keys() >= LIGHTRAG and all("entity_id" in (e.key, *e.name) for e in entries):
+            spread = self._spread(workspace_labels(self._database, self._mapping))
             if judge(Ownership.SURE, spread) is Verdict.OWNER:
                 yield _Candidate(_WORKSPACES, Ownership.SURE, Verdict.OWNER, spread)
         elif _has_second_labels(self._sample):
@@ -242,7 +193,7 @@ class _Search:
     def _values(self, split: Split) -> _Values:
         labelled = split
         if ANY_WORKSPACE in split.labels:
-            labelled |= Split(labels=workspaces(self._database, self._mapping))
+            labelled |= Split(labels=workspace_labels(self._database, self._mapping))
         rows = []
         for labels, *values in self._census.marks(split):
             row = {Split((name,)): v for name, v in zip(split.properties, values, strict=True)}
@@ -268,6 +219,12 @@ class _Values:
         return True
 
 
+def owner_patterns(labels: list[str]) -> list[Split]:
+    """Those that several labels fit, such as `Tenant*`."""
+    patterns = Counter(filter(None, map(owner_pattern, labels)))
+    return [Split(labels=(pattern,)) for pattern, count in patterns.items() if count > 1]
+
+
 def _has_second_labels(sample: Sample) -> bool:
     """Whether nodes have a label beside their type, which their neighbours share."""
     sharing = 0
@@ -275,29 +232,3 @@ def _has_second_labels(sample: Sample) -> bool:
         start, end = ({label for label in one if not label.startswith("__")} for one in ends)
         sharing += count if len(start) > 1 and start & end else 0
     return 2 * sharing > sample.labels.total()
-
-
-def _require_one_owner(database: Database, mapping: Mapping) -> None:
-    """A query cannot be split, so it has to name the owner of the labels that it reads."""
-    cypher = "\n".join(mapping.queries)
-    named = {part.label for part in mapping.entities} | {
-        label
-        for label in labels_in(database)
-        if re.search(rf"[:|&]\s*`?{re.escape(label)}(?!\w)", cypher)
-    }
-    if not (entries := [EntityMapping(label=label, key="id") for label in sorted(named - {""})]):
-        return
-    try:
-        split = _Search(database, Mapping(entities=tuple(entries)), Split()).split()
-    except UnclearOwnerError as error:
-        split = error.apart if isinstance(error.apart, Split) else Split()
-    # Returning the owner's id, as a key for instance, selects nobody.
-    selecting = "\n".join(query.rpartition("RETURN")[0] or query for query in mapping.queries)
-    if split and not any(name in selecting for name in split.properties):
-        raise _unsplittable(split)
-
-
-def _unsplittable(split: Split) -> UnclearOwnerError:
-    marks = listed((*split.properties, *split.labels))
-    doubt = f"The nodes differ by {marks}, and a mapping with a `query` cannot be split."
-    return UnclearOwnerError(doubt, _ONE_EACH, Split())
