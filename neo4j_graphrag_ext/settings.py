@@ -107,7 +107,7 @@ class Settings(BaseSettings):
     temperature: float | None = Field(None, ge=0, le=2, description="Sent only when set.")
     reasoning_effort: str | None = Field(None, description="Sent only when set.")
     max_output_tokens: Limit = Field(
-        None, description="The limit on a reply. Unset, 4,000, doubled after a cut-off reply."
+        None, description="The limit on a reply. Unset, 4,000, raised for a model that needs more."
     )
     output_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = Field(
         None, description="The request field for that limit. Unset, whichever the server takes."
@@ -115,7 +115,7 @@ class Settings(BaseSettings):
     extra_body: Json[dict[str, Any]] | dict[str, Any] | None = Field(
         None, description="Further fields for each chat request. In a variable, write JSON."
     )
-    embedding_batch: int = Field(128, gt=0, le=2048, description="Passages per embedding call.")
+    embedding_batch: int = Field(100, gt=0, le=2048, description="Passages per embedding call.")
     encoding: str = Field("o200k_base", description="A tiktoken encoding, or `estimate`.")
 
     prompt_tokens: int = Field(8000, ge=1000, description="The limit on one prompt, all included.")
@@ -130,9 +130,11 @@ class Settings(BaseSettings):
         "set that, and otherwise the budget.",
     )
     concurrency: int = Field(16, gt=0, le=512, description="Model calls in flight, at most.")
-    requests_per_minute: Limit = Field(None, description="Paces calls to this rate.")
-    tokens_per_minute: Limit = Field(None, description="Paces calls to this rate.")
-    timeout: float = Field(180, gt=0, le=86400, description="Seconds to wait for a reply.")
+    requests_per_minute: Limit = Field(None, description="Paces each model's calls to this rate.")
+    tokens_per_minute: Limit = Field(
+        None, description="Paces each chat model, by prompt plus output limit."
+    )
+    timeout: float = Field(180, gt=0, le=86400, description="Seconds that a whole call may take.")
     query_timeout: float = Field(
         30, gt=0, le=3600, description="Seconds that one exact query may take in Neo4j."
     )

@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import json_repair
 
@@ -69,24 +69,29 @@ def object_with(content: str, key: str) -> dict[str, Any]:
 
     Raises Garbled if there is none, or if the reply broke off.
     """
-    content = without_reasoning(content)
-    try:
-        parsed = json_repair.loads(content)
-    except ValueError, RecursionError:
-        parsed = None
-    found = _search(parsed, key)
+    found = _search(_repaired(without_reasoning(content)), key)
     if found is None:
         raise Garbled(f"it holds no JSON object with a list of {key}")
-    # Repair would close a reply that broke off, and some servers do not say when one did.
-    if not _is_closed(content, key):
-        raise Garbled("it was cut off")
     return found
+
+
+def _repaired(text: str) -> Any:
+    try:
+        parsed, repairs = cast(Any, json_repair.loads(text, logging=True))
+    except ValueError, RecursionError:
+        return None
+    # Some servers end a reply that broke off as if it were whole. Its last list is still open.
+    if repairs and "missed the closing ]" in repairs[-1]["text"]:
+        raise Garbled("it was cut off")
+    return parsed
 
 
 def _search(parsed: Any, key: str) -> dict[str, Any] | None:
     """The last object that has the key, since drafts and examples come before the result."""
     if isinstance(parsed, dict):
         folded = _folded(parsed)
+        if isinstance(folded.get(key), str):  # the list, written out as a string
+            folded[key] = _repaired(folded[key])
         if isinstance(folded.get(key), list):
             return folded
         parsed = list(parsed.values())
@@ -97,19 +102,6 @@ def _search(parsed: Any, key: str) -> dict[str, Any] | None:
 
 def _folded(fields: dict[Any, Any]) -> dict[str, Any]:
     return {str(name).lower(): value for name, value in fields.items()}
-
-
-def _is_closed(content: str, key: str) -> bool:
-    places = [*re.finditer(rf"""{key}(["']?)\s*:\s*(?=\[)""", content, re.IGNORECASE)]
-    # Only a key in double quotes is sure not to be words inside a string.
-    places = [place for place in places if place[1] == '"'] or places
-    rest = content[places[-1].end() :] if places else content
-    depth = 1
-    for mark in re.findall(r'"(?:[^"\\]|\\.)*"?|[][{}]', rest):
-        depth += (mark in "[{") - (mark in "]}")
-        if depth == 0:
-            return True
-    return False
 
 
 def parse_statements(items: list[Any]) -> tuple[Statement, ...]:

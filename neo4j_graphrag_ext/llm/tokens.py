@@ -1,6 +1,7 @@
 """Token counts, from tiktoken or from a cautious estimate where it has no vocabulary."""
 
 import logging
+import re
 import string
 import threading
 from collections.abc import Callable, Iterable
@@ -31,10 +32,20 @@ _COSTS: tuple[tuple[Iterable[int], int], ...] = (
     (range(0x100), 220),  # emoji
 )
 _COST_OF_BYTE = bytes(next(cost for span, cost in _COSTS if byte in span) for byte in range(256))
+# What scripts that the vocabulary hardly covers cost on top of that.
+_SURCHARGES = (
+    (re.compile("[\u0a00-\u0a7f\u0d80-\u0dff\u1000-\u109f]+"), 25),  # Gurmukhi, Sinhala, Burmese
+    (re.compile("[\u0b00-\u0b7f]+"), 80),  # Odia
+    (re.compile("[\u0700-\u07ff\u0e80-\u0fff\u1200-\u139f]+"), 190),  # Thaana, Lao, Ethiopic
+    (re.compile("[\u13a0-\u177f\u1800-\u1cff\u2c00-\u2dff\ua000-\uabff]+"), 280),  # rarer still
+)
 
 
 def estimate(text: str) -> int:
-    return sum(text.encode().translate(_COST_OF_BYTE)) // 100 + 1
+    cost = sum(text.encode().translate(_COST_OF_BYTE))
+    if not text.isascii():
+        cost += sum(more * sum(map(len, script.findall(text))) for script, more in _SURCHARGES)
+    return cost // 100 + 1
 
 
 class TokenCounter:

@@ -9,6 +9,7 @@ from neo4j_graphrag_ext.results.usage import Stage, StageUsage, Usage
 from neo4j_graphrag_ext.settings import Settings, variable_of
 
 TYPICAL_REPLY_TOKENS = 700
+_CACHE_WRITE_SURCHARGE = 0.25
 
 
 class Allowance:
@@ -82,7 +83,14 @@ class Meter:
         else:
             yield
 
-    def add(self, stage: Stage, prompt_tokens: int, output_tokens: int = 0, calls: int = 1) -> None:
+    def add(
+        self,
+        stage: Stage,
+        prompt_tokens: int,
+        output_tokens: int = 0,
+        calls: int = 1,
+        cache_write_tokens: int = 0,
+    ) -> None:
         if not calls:
             return
         with self._lock:
@@ -91,6 +99,7 @@ class Meter:
                 calls=before.calls + calls,
                 prompt_tokens=before.prompt_tokens + prompt_tokens,
                 output_tokens=before.output_tokens + output_tokens,
+                cache_write_tokens=before.cache_write_tokens + cache_write_tokens,
             )
         if allowance := self._allowances.get(stage):
             allowance.spend(prompt_tokens + output_tokens)
@@ -119,4 +128,5 @@ class Meter:
             prices = settings.question_input_price, settings.question_output_price
         if prices[0] is None or prices[1] is None:
             return None
-        return (used.prompt_tokens * prices[0] + used.output_tokens * prices[1]) / 1e6
+        read = used.prompt_tokens + used.cache_write_tokens * _CACHE_WRITE_SURCHARGE
+        return (read * prices[0] + used.output_tokens * prices[1]) / 1e6

@@ -1,107 +1,145 @@
 """The two requests, by the SDK. Its errors become ours, and no field of a reply is trusted."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from neo4j_graphrag_ext.errors import ModelError
-from neo4j_graphrag_ext.llm.failures import ServerError, TransientFailure, interpret, redacted
+from neo4j_graphrag_ext.errors import ModelError, UnusableReplyError
+from neo4j_graphrag_ext.llm.failures import Garbled, TransientFailure, interpret, redacted
+from neo4j_graphrag_ext.llm.tokens import TokenCounter
+from neo4j_graphrag_ext.text import printable
 
 if TYPE_CHECKING:
     from openai import OpenAI
 
+type Request = dict[str, Any]
+
 _SECRET_NAME = re.compile("auth|key|token|secret", re.IGNORECASE)
+_STATUS = re.compile(r"[45]\d\d")
+_ENDINGS = {  # by finish reason. Any other is "broken off"
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token"), "complete"),
+    **dict.fromkeys(("length", "max_tokens"), "cut off"),
+    **dict.fromkeys(("content_filter", "safety", "refusal"), "refused"),
+}
 
 
 @dataclass
 class Completion:
-    """A chat reply, put together from its parts. A count is 0 where the server gave none."""
+    """A chat reply, put together from its parts."""
 
     text: str = ""
-    finish_reason: str | None = None
-    refusal: bool = False
-    prompt_tokens: int = 0
-    output_tokens: int = 0
+    reasoning: str = ""
+    ending: str = ""
+    usage: Any = None
     from_ollama: bool = False
-
-    @property
-    def is_refused(self) -> bool:
-        return self.refusal or self.finish_reason == "content_filter"
 
     def take(self, part: Any) -> bool:
         """Add a whole response or a chunk of a stream. Returns whether it held text."""
-        choice = next(iter(getattr(part, "choices", None) or []), None)
-        whole = getattr(choice, "message", None)
-        message = whole or getattr(choice, "delta", None)
-        piece = _text_of(getattr(message, "content", None))
-        self.text += piece
-        reason = getattr(choice, "finish_reason", None)
-        self.finish_reason = reason or ("stop" if whole else self.finish_reason)
-        self.refusal |= bool(getattr(message, "refusal", None))
-        self.prompt_tokens = _used(part, "prompt_tokens") or self.prompt_tokens
-        self.output_tokens = _used(part, "completion_tokens") or self.output_tokens
-        self.from_ollama |= getattr(part, "system_fingerprint", None) == "fp_ollama"
+        choice = _at(part, "choices", 0)
+        message = _at(choice, "message") or _at(choice, "delta")
+        self.text += (piece := _text_of(_at(message, "content")))
+        self.reasoning += _text_of(_at(message, "reasoning_content") or _at(message, "reasoning"))
+        reason = "refusal" if _at(message, "refusal") else _at(choice, "finish_reason")
+        if reason and self.ending in ("", "complete"):  # Gemini adds a colon and a cause
+            self.ending = _ENDINGS.get(str(reason).partition(":")[0].lower(), "broken off")
+        self.usage = _at(part, "usage") or self.usage
+        self.from_ollama |= _at(part, "system_fingerprint") == "fp_ollama"
         return bool(piece)
 
+    def json(self) -> str:
+        """Under a schema, LM Studio files a reasoning model's whole reply as its reasoning."""
+        return self.text.strip() or self.reasoning * self.reasoning.lstrip().startswith("{")
 
-def chat(client: OpenAI, request: dict[str, Any]) -> Iterator[Any]:
+    def fault(self) -> Exception:
+        if self.ending == "refused":
+            return UnusableReplyError("The model refused the prompt.")
+        words = {"complete": "empty", "cut off": "cut off; raise `max_output_tokens`"}
+        return Garbled(f"it was {words.get(self.ending, 'broken off')}")
+
+    def counted(self, *path: str) -> int:
+        return max(tokens, 0) if isinstance(tokens := _at(self.usage, *path), int) else 0
+
+    def cache_writes(self) -> int:
+        return self.counted("prompt_tokens_details", "cache_write_tokens")
+
+    def used(self, sent: int, counter: TokenCounter) -> tuple[int, int]:
+        """Prompt and output tokens. Some servers count thinking only in the total, or nothing."""
+        read, total = self.counted("prompt_tokens"), self.counted("total_tokens")
+        wrote = max(self.counted("completion_tokens"), total - read if read else 0)
+        return read or sent, wrote or counter.count(printable(self.reasoning + self.text))
+
+
+def chat(client: OpenAI, request: Request) -> Iterator[Any]:
     """The chunks of a stream, or else the one response."""
-    with _interpreting(client, request["model"], is_chat=True):
-        reply = _parsed(client.chat.completions.with_raw_response.create(**request))
-        if request.get("stream"):
-            with reply:
-                yield from reply
+    with _response(client, client.chat.completions, request) as response:
+        if request.get("stream") and "json" not in response.headers.get("content-type", ""):
+            yield from (chunk.to_dict(warnings=False) for chunk in response.parse())
         else:
-            yield reply
+            yield _json_of(response)
 
 
 def embeddings(client: OpenAI, model: str, texts: list[str]) -> tuple[list[Any], int]:
     """The vectors in the order of the texts, and the tokens that the server counted."""
-    with _interpreting(client, model, is_chat=False):
-        response = _parsed(client.embeddings.with_raw_response.create(model=model, input=texts))
-    items = sorted(getattr(response, "data", None) or [], key=lambda item: item.index or 0)
-    return [item.embedding for item in items], _used(response, "prompt_tokens")
+    from openai import omit
 
-
-def _parsed(response: Any) -> Any:
-    import openai
-
-    if "html" in response.headers.get("content-type", ""):
-        raise ModelError(
-            "The model server answered with a web page. Check OPENAI_BASE_URL, which usually "
-            "ends in /v1."
-        )
-    parsed = response.parse()
-    if body := getattr(parsed, "error", None):  # gateways report failures under status 200
-        raise openai.APIError("", response.http_request, body=body)
-    return parsed
+    # The SDK would ask for base64. Gateways refuse the field for providers that lack it.
+    request = {"model": model, "input": texts, "extra_body": {"encoding_format": omit}}
+    with _response(client, client.embeddings, request) as response:
+        reply = _json_of(response)
+    items = sorted(_at(reply, "data") or [], key=lambda item: _at(item, "index") or 0)
+    tokens = Completion(usage=_at(reply, "usage")).counted("prompt_tokens")
+    return [_at(item, "embedding") for item in items], tokens
 
 
 @contextmanager
-def _interpreting(client: OpenAI, model: str, is_chat: bool) -> Iterator[None]:
+def _response(client: Any, resource: Any, request: Request) -> Iterator[Any]:
     import httpx2
     import openai
 
+    def until_the_deadline(*arguments: Any) -> Iterator[bytes]:
+        """httpx times each read alone, so keep-alive bytes would hold a call for ever."""
+        for chunk in httpx2.Response.iter_bytes(response.http_response, *arguments):
+            if time.monotonic() > deadline:
+                raise httpx2.ReadTimeout("The reply was still arriving.")
+            yield chunk
+
+    deadline = time.monotonic() + client.timeout.read
+    response: Any = None
     try:
-        yield
-    except openai.APIConnectionError as error:
-        detail = redacted(str(error.__cause__ or error), _secrets(client))
-        if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+        with resource.with_streaming_response.create(**request) as response:
+            if "html" in response.headers.get("content-type", ""):
+                remedy = "Check OPENAI_BASE_URL, which usually ends in /v1."
+                raise ModelError(f"The model server answered with a web page. {remedy}")
+            timeouts = response.http_request.extensions["timeout"]
+            timeouts["read"] = max(deadline - time.monotonic(), 0.01)
+            response.http_response.iter_bytes = until_the_deadline
+            yield response
+    except (openai.APIConnectionError, httpx2.RequestError) as error:
+        cause = (error.__cause__ or error) if isinstance(error, openai.APIError) else error
+        detail = redacted(str(cause), _secrets(client))
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
             raise TransientFailure("could not be reached", detail, unreached=True) from None
-        slow = isinstance(error, openai.APITimeoutError)
-        raise TransientFailure(
-            "did not answer within `timeout`" if slow else "hung up", detail
-        ) from None
+        is_slow = isinstance(cause, httpx2.TimeoutException)
+        reason = "did not answer within `timeout`" if is_slow else "hung up"
+        raise TransientFailure(reason, detail, may_be_billed=is_slow or bool(response)) from None
     except openai.APIError as error:
-        status, headers = 502, httpx2.Headers()
-        if isinstance(error, openai.APIStatusError):
-            status, headers = error.status_code, error.response.headers
-        complaint = ServerError.of(status, error.body or error.message, _secrets(client))
-        raise interpret(complaint, headers, model, is_chat) from None
+        status, headers = int(code) if _STATUS.fullmatch(code := str(error.code)) else 502, {}
+        if isinstance(error, openai.APIStatusError):  # otherwise a gateway sent it under 200
+            status, headers = error.status_code, dict(error.response.headers)
+        raise interpret(status, error.body or error.message, headers, _secrets(client)) from None
     except ValueError as error:
         raise TransientFailure("sent what could not be read", type(error).__name__) from None
+
+
+def _json_of(response: Any) -> Any:
+    import openai
+
+    if error := _at(reply := response.json(), "error"):
+        raise openai.APIError("", response.http_request, body=error)
+    return reply
 
 
 def _secrets(client: OpenAI) -> list[str]:
@@ -111,14 +149,15 @@ def _secrets(client: OpenAI) -> list[str]:
     return [value.strip() for value in (client.api_key, *named) if isinstance(value, str)]
 
 
-def _used(response: Any, field: str) -> int:
-    tokens = getattr(getattr(response, "usage", None), field, None)
-    return tokens if isinstance(tokens, int) and tokens > 0 else 0
+def _at(value: Any, *path: str | int) -> Any:
+    try:
+        return _at(value[path[0]], *path[1:]) if path else value
+    except LookupError, TypeError:
+        return None
 
 
 def _text_of(content: Any) -> str:
     """Some servers send a list of parts, with their reasoning among them."""
     if isinstance(content, list):
-        parts = (p for p in content if isinstance(p, dict) and p.get("type") == "text")
-        return "".join(str(part.get("text", "")) for part in parts)
+        return "".join(_text_of(_at(p, "text")) for p in content if _at(p, "type") == "text")
     return content if isinstance(content, str) else ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from neo4j_graphrag_ext.results.base import Result
 from neo4j_graphrag_ext.text import counted
@@ -15,6 +15,9 @@ class StageUsage(Result):
     calls: int = 0
     prompt_tokens: int = 0
     output_tokens: int = 0
+    """With those that the model spent on thinking."""
+    cache_write_tokens: int = Field(0, exclude_if=lambda tokens: not tokens)
+    """Those of the prompt tokens that the provider cached, at a quarter more."""
 
     @property
     def tokens(self) -> int:

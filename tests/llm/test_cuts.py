@@ -2,7 +2,7 @@
 
 import pytest
 
-from neo4j_graphrag_ext.errors import ModelError
+from neo4j_graphrag_ext.errors import ModelError, UnusableReplyError
 from tests.llm.caller import prompt_of, refusing
 from tests.scripted_model import Reply
 
@@ -38,7 +38,7 @@ def test_a_length_error_stops_at_once_and_names_the_setting(error, model, caller
 
 def test_texts_too_long_to_embed_name_another_setting(model, caller):
     model.script = lambda call: refusing(400, "the input length exceeds the context length")
-    with pytest.raises(ModelError, match="`embedding_batch`"):
+    with pytest.raises(UnusableReplyError, match="`embedding_batch`"):
         caller().embed()
 
 
@@ -84,6 +84,15 @@ def test_another_tokeniser_is_not_a_cut(share, model, caller):
     for records in range(1, 500, 50):
         run.report(prompt_of(records=records))
     assert len(model.calls) == 10
+
+
+def test_nor_is_one_that_knows_a_script_far_better(model, caller):
+    """It reads a word of Amharic as a token or two, where OpenAI's takes ten."""
+    model.script = lambda call: Reply(prompt_tokens=int(1.6 * len(call.prompt.split())))
+    prompt = prompt_of(records=100, text="ከማዕበሉ በኋላ የወደቡ ኃላፊ ሰሜናዊውን መርከብ ማቆሚያ ዘጋው።")
+    run = caller()
+    assert run.report(prompt).findings
+    assert run.meter.usage.prompt_tokens < 0.3 * prompt.message_tokens
 
 
 def test_no_report_from_a_cut_prompt_is_kept(graph, model, command):

@@ -131,7 +131,7 @@ def test_concurrency_falls_to_what_the_server_takes_and_recovers(model, caller):
 
 @pytest.mark.parametrize(
     "limit",
-    [{"requests_per_minute": 600}, {"tokens_per_minute": 600 * (prompt_of().tokens + 700)}],
+    [{"requests_per_minute": 600}, {"tokens_per_minute": 600 * (prompt_of().tokens + 4000)}],
 )
 def test_rate_limits_space_the_calls(limit, model, caller):
     started = time.monotonic()

@@ -90,9 +90,24 @@ def test_no_points_is_a_reply_and_no_text_is_not():
 
 
 def test_no_start_of_a_reply_passes_for_the_whole():
-    for end in range(len(JSON)):
+    for end in range(len(JSON) - 1):
         with pytest.raises(Garbled):
             parse_report(JSON[:end])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        JSON[:-1],
+        JSON.replace("rot in the wheel", 'rot in the 40" wheel'),
+        json.dumps(REPORT | {"findings": json.dumps(REPORT["findings"])}),
+        JSON.replace('"rating": 7,', '"rating": 7'),
+        repr(REPORT),
+    ],
+)
+def test_broken_json_that_lost_nothing_is_repaired(content):
+    report = parse_report(content)
+    assert [finding.evidence for finding in report.findings] == [("e1", "r2"), ("e2",)]
 
 
 values = st.recursive(

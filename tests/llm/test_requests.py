@@ -98,9 +98,10 @@ def test_with_no_json_mode_the_instructions_ask_for_it(model, caller):
     ],
 )
 def test_the_limit_goes_in_the_field_that_the_host_reads(url, field):
-    dialect = Dialect(Endpoint(Settings(openai_base_url=url)))
-    with dialect.request("any", prompt_of(), 99) as request:  # built, never sent
-        assert {name: request[name] for name in request if "max" in name} == {field: 99}
+    request = Dialect(Endpoint(Settings(openai_base_url=url)), "any").request(
+        prompt_of(), 99, set()
+    )
+    assert {name: request[name] for name in request if "max" in name} == {field: 99}
 
 
 def test_a_reasoning_model_behind_a_gateway_gets_the_newer_field(model, caller):
@@ -117,7 +118,7 @@ def test_a_cut_off_reply_gets_more_room_unless_the_limit_is_set(task, model, cal
     model.script = in_turn(CUT_OFF, None, None, CUT_OFF)
     run = getattr(caller(), task)
     run(), run(), getattr(caller(max_output_tokens=900), task)()
-    assert limits(model) == [4000, 8000, 4000, 900, 900]
+    assert limits(model) == [4000, 8000, 8000, 900, 900]
 
 
 def test_a_limit_used_up_by_reasoning_is_a_cut_off_though_sent_as_an_error(model, caller):
