@@ -54,13 +54,13 @@ def mixed_indexes(database: Database, recipe: Recipe, stored: list[IndexState]) 
         return before.properties == split.properties and bool(before.labels) == bool(split.labels)
 
     mixed = [state for state in stored if not is_split_alike(state)]
-    if split == Split(labels=(ANY_WORKSPACE,)) and (tenants := {s.tenant or "" for s in stored}):
+    if ANY_WORKSPACE in split.labels and stored:
         # A label that lies across workspaces may once have been taken for one.
-        in_use = {
-            label for one in Census(database, recipe.mapping).label_sets()[0] for label in one
-        }
-        false = (tenants & in_use).difference(workspace_labels(database, recipe.mapping, tenants))
-        mixed += [state for state in stored if state.tenant in false and state not in mixed]
+        tenants = {state.tenant or "" for state in stored}
+        others = tenants.difference(workspace_labels(database, recipe.mapping, tenants))
+        if others and not split.properties:
+            in_use = frozenset().union(*Census(database, recipe.mapping).label_sets()[0])
+            mixed += [s for s in stored if s.tenant in others & in_use and s not in mixed]
     return mixed
 
 

@@ -1,8 +1,10 @@
 """Sync: new records answer and deleted text goes. It needs no model, and no cap applies."""
 
+import json
 import logging
 from collections import Counter
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import batched
 from typing import Any
 
@@ -16,6 +18,7 @@ from neo4j_graphrag_ext.build.request import Request
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.graph.reader import read_graph
 from neo4j_graphrag_ext.graph.records import Record
+from neo4j_graphrag_ext.graph.rewrites import restless
 from neo4j_graphrag_ext.index import passages
 from neo4j_graphrag_ext.index.changes import count_removals
 from neo4j_graphrag_ext.index.drafts import (
@@ -87,6 +90,7 @@ def _sync(
         "entity_count": len(graph.entities),
         "relationship_count": len(graph.relationships),
         "claim_count": len(graph.claims),
+        "rewrite_streaks": _name_restless_properties(request, update),
     }
     publish_edition(request, update, backlog, lease, properties)
     if request.recipe.member_links or before.holder.revision > 1:
@@ -99,6 +103,27 @@ def _sync(
     else:
         lease.update(**drift)
     journal.conclude(lease.state)
+
+
+def _name_restless_properties(request: Request, update: Update) -> str:
+    """Returns the streaks to store."""
+    edits = [
+        (update.old_texts[id], old.successor)
+        for id, old in update.difference.outdated.items()
+        if old.successor and id in update.old_texts
+    ]
+    if not edits:
+        return update.state.rewrite_streaks
+    streaks, advice = restless(edits, json.loads(update.state.rewrite_streaks))
+    for text in advice:
+        _warn_once(text, request.started_at)
+    return json.dumps(streaks)
+
+
+@lru_cache
+def _warn_once(text: str, _refresh: datetime) -> None:
+    """Every tenant of a refresh may have the same to say."""
+    logger.warning("%s", text)
 
 
 def is_done(update: Update) -> bool:

@@ -9,7 +9,7 @@ from functools import cache, partial
 from neo4j_graphrag_ext.graph import sizes, statements
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
-from neo4j_graphrag_ext.graph.owners import workspace_labels
+from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, workspace_labels
 from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split, tenant_name
 from neo4j_graphrag_ext.text import counted, one_line
 
@@ -36,9 +36,7 @@ def list_scopes(
     """
     split = mapping.split
     if ANY_WORKSPACE in split.labels:
-        split = replace(
-            split, labels=workspace_labels(database, mapping, set(filter(None, indexed)))
-        )
+        split = replace(split, labels=_workspaces(database, mapping, set(filter(None, indexed))))
     scopes: dict[str | None, Scope] = {} if mapping.has_tenants else {None: Scope(None)}
     homeless, tenants_of = 0, cache(partial(_tenants, split))
     for position, part in enumerate(mapping.entities):
@@ -69,6 +67,16 @@ def list_scopes(
     if homeless:
         logger.warning("In no index, for lack of a tenant: %s.", counted(homeless, "node"))
     return scopes
+
+
+def _workspaces(database: Database, mapping: Mapping, indexed: set[str]) -> tuple[str, ...]:
+    try:
+        return workspace_labels(database, mapping, indexed)
+    except UnclearOwnerError:
+        if not indexed or mapping.tenant_property:
+            raise
+        # Finding the family has refused the model already, and deleted text must still go.
+        return tuple(indexed)
 
 
 def _tenants(split: Split, labels: Iterable[str], values: Sequence[str | None]) -> list[str]:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from neo4j_graphrag_ext import Settings
 from neo4j_graphrag_ext.build.family import find_family
 from neo4j_graphrag_ext.build.recipe import mixed_indexes
-from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.errors import SettingsError, SpendingError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, has_new_owners
 from neo4j_graphrag_ext.graph.owners.workspaces import divide
@@ -214,6 +214,34 @@ def test_a_false_workspace_is_found_mixed_and_a_second_label_renames_none(graph,
     assert [run.outcome for run in open_index(extractive=True).refresh().runs] == ["unchanged"]
     graph.run(WRITERS["lightrag"].replace(":base", ":base:south"))
     assert mixed(graph)[1] == ["default/base"]
+
+
+def test_a_mixed_index_is_split_and_waits_for_a_yes(two, graph, model, open_index):
+    two("SET n.org = 'a'")
+    open_index().refresh()
+    graph.run("MATCH (n:__Entity__) SET n.org = left(n.id, 1)")
+    model.reset()
+    for _ in range(2):
+        with pytest.raises(SpendingError, match="--yes"):
+            open_index().refresh()
+    assert [one.index for one in open_index().status().indexes] == ["default/a", "default/b"]
+    assert model.calls == []
+    open_index().refresh(confirm=lambda estimate: True)
+    assert sorted("av0p0" in call.data and "bv0p0" not in call.data for call in model.calls) == [
+        0,
+        1,
+    ]
+
+
+def test_deleted_text_goes_while_workspaces_are_unclear(workspaces, graph, model, open_index):
+    open_index().refresh()
+    graph.run("MATCH (n) WHERE n.entity_id IS NOT NULL SET n:old REMOVE n.description")
+    for name in ("north", "south"):
+        graph.run(WRITERS["lightrag"].replace(":base", f":{name}:new").replace("Tall", "Short"))
+    model.reset()
+    with pytest.raises(UnclearOwnerError):
+        open_index().refresh()
+    assert (model.calls, "Tall" in graph.our_text()) == ([], False)
 
 
 def test_found_owners_are_not_merged_by_a_setting(two, open_index):

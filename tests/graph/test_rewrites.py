@@ -54,3 +54,24 @@ fields = st.fixed_dictionaries(dict.fromkeys(PART.properties, values))
 def test_just_the_properties_that_changed_get_a_streak(old, new, prose):
     streaks, _ = restless([(part(prose, **old).text, part(prose, **new))], {})
     assert set(streaks) == {f"Part.{name}" for name in old if old[name] != new[name]}
+
+
+def test_a_refresh_names_the_property_and_the_line_ends_the_rewrites(
+    graph, model, open_index, caplog
+):
+    graph.run("UNWIND range(1, 6) AS i CREATE (:Part {id: i, size: i, left: 0})")
+    entry = {"label": "Part", "key": "id", "properties": ["size", "left"]}
+
+    def tick(entry):
+        graph.run("MATCH (n:Part) SET n.left = n.left + 1")
+        model.reset()
+        open_index(mapping={"entities": entry}).refresh()
+
+    for _ in range(3):
+        assert "keeps changing" not in caplog.text
+        tick(entry)
+    assert model.calls
+    [advice] = [text for text in caplog.messages if "keeps changing" in text]
+    for _ in range(2):
+        tick(entry | tomllib.loads(advice.splitlines()[-1]))
+    assert model.calls == []
