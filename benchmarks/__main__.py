@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.coherence import measure_coherence
 from benchmarks.cost import compare_build_times, measure_cost, measure_slots
 from benchmarks.drift import measure_drift
 from benchmarks.graphs import NAMES, graph_folder
@@ -24,6 +25,7 @@ DEFAULT_GRAPHS = {
     "recall": ["planted"],
     "recall-minilm": ["planted"],
     "drift": ["wordnet-20k"],
+    "coherence": ["sparse"],
 }
 
 
@@ -64,6 +66,7 @@ def main(
     recall         gold records that reach the model, for a graph with questions.jsonl
     recall-minilm  the same with embeddings (needs benchmarks/requirements.txt)
     drift          50 refreshes of a growing graph, against a fresh build
+    coherence      whether leaves have a topic (needs benchmarks/requirements.txt)
     """
     if "peer" in parts and not peer_python:
         raise click.UsageError("The part `peer` needs --peer-python.")
@@ -80,6 +83,7 @@ def main(
         "recall": lambda folder: measure_recall(table, folder, None),
         "recall-minilm": lambda folder: measure_recall(table, folder, data / "minilm.sqlite"),
         "drift": lambda folder: measure_drift(table, folder),
+        "coherence": lambda folder: measure_coherence(table, folder, data / "minilm.sqlite"),
     }
     jobs = [
         (part, graph_folder(graph, data))

@@ -78,6 +78,13 @@ def dense(wordnet: Graph) -> Graph:
     return Graph(nodes, [relationship(n, *pair, *LINK) for n, pair in enumerate(pairs)])
 
 
+def sparse(wordnet: Graph) -> Graph:
+    """5,000 entities with a third of their relationships, as thin as an extracted graph."""
+    part = around_music(wordnet, 5_000)
+    kept = random.Random(1).sample(part.relationships, len(part.relationships) // 3)
+    return Graph(part.nodes, kept)
+
+
 def tenants(wordnet: Graph, count: int = 500, size: int = 20) -> Graph:
     """Connected pieces of WordNet, one for each tenant, with no relationship between two."""
     rng, adjacent = random.Random(1), wordnet.neighbours()
@@ -125,6 +132,7 @@ FROM_WORDNET: dict[str, Callable[[Graph], Graph]] = {
     "million": million,
     "star": star,
     "dense": dense,
+    "sparse": sparse,
     "isolated": lambda wordnet: Graph(wordnet.nodes[:100_000], []),
     "tenants": tenants,
 }

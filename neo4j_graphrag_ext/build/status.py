@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from neo4j_graphrag_ext.build.drift import REBUILD_AT
 from neo4j_graphrag_ext.build.family import Target, find_family
 from neo4j_graphrag_ext.build.spending import priced
 from neo4j_graphrag_ext.graph.database import Database
@@ -15,7 +16,6 @@ from neo4j_graphrag_ext.results.runs import Counts, IndexStatus, Status
 from neo4j_graphrag_ext.results.usage import StageUsage
 from neo4j_graphrag_ext.settings import Settings
 
-_REBUILD_AT = 0.15  # of drift
 _STATES: dict[Phase, Literal["ready", "unfinished", "unpublished", "withheld"]] = {
     Phase.UNPUBLISHED: "unpublished",
     Phase.READY: "ready",
@@ -64,6 +64,11 @@ def _status(
         prompt_tokens=backlog.backlog_prompt_tokens,
         output_tokens=backlog.backlog_output_tokens,
     )
+    rebuild = StageUsage(
+        calls=figures.rebuild_calls,
+        prompt_tokens=figures.rebuild_prompt_tokens,
+        output_tokens=figures.rebuild_output_tokens,
+    )
     return IndexStatus(
         index=state.name,
         state=_STATES[state.phase],
@@ -92,7 +97,8 @@ def _status(
         records_left_out=figures.left_out_count,
         inside_share=figures.inside_share,
         drift=figures.drift,
-        rebuild_advised=figures.drift >= _REBUILD_AT,
+        rebuild_advised=figures.drift >= REBUILD_AT,
+        rebuild_price=priced(settings, [{"report": rebuild}]),
         language=state.recipe.language,
         member_links=state.recipe.member_links,
         embedding_model=state.vector_model,

@@ -22,7 +22,7 @@ from neo4j_graphrag_ext.build.planning.passages import passages_of
 from neo4j_graphrag_ext.build.planning.planner import Rules, plan_tree
 from neo4j_graphrag_ext.build.planning.tree import Community, Tree
 from neo4j_graphrag_ext.build.planning.units import edges_of
-from neo4j_graphrag_ext.build.reporting.backlog import Backlog, Owed, Pace
+from neo4j_graphrag_ext.build.reporting.backlog import Backlog, Owed, Pace, estimate
 from neo4j_graphrag_ext.build.reporting.composer import Composer, room_for_records
 from neo4j_graphrag_ext.build.reporting.context import measure
 from neo4j_graphrag_ext.build.request import Request
@@ -39,6 +39,7 @@ from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.vectors import vector_property_of
 from neo4j_graphrag_ext.llm.prompt import Template
 from neo4j_graphrag_ext.results.runs import Changes, Counts
+from neo4j_graphrag_ext.results.usage import StageUsage
 
 _REST_AFTER_A_FAILURE = timedelta(days=1)
 
@@ -58,6 +59,8 @@ class Update:
     """That of the edition which is synced."""
     rebuild: Rebuild | None = None
     cluster_afresh: Callable[[], Tree] | None = None
+    price_afresh: Callable[[Tree], StageUsage] | None = None
+    """What all the reports of a trial tree would take."""
     owed: list[Owed] = field(default_factory=list)
     """The reports whose turn it is: the rebuild's, if there is one."""
     embedding: Embedding | None = None
@@ -233,6 +236,7 @@ def _plan_editions(
     if upgrade and not upgrade.rebuild:
         upgrade.adopt_drafts(backlog.edition)
     update.cluster_afresh = partial(tree_from, {})
+    update.price_afresh = lambda tree: estimate(backlog_of(tree, Reports()).owed())
 
     begun = load_rebuild(services.database, state) or (upgrade.rebuild if upgrade else {})
     is_asked = request.options.rebuild and (request.has_model or not request.wants_model)

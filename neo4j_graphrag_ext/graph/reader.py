@@ -17,6 +17,7 @@ from neo4j_graphrag_ext.graph.mapping import (
     Mapping,
     RelationshipMapping,
 )
+from neo4j_graphrag_ext.graph.namesakes import tag_namesakes
 from neo4j_graphrag_ext.graph.records import Graph, Record
 from neo4j_graphrag_ext.graph.scopes import Scope
 from neo4j_graphrag_ext.graph.sizes import MOST_ENTITIES, MOST_RELATIONSHIPS, extend_within
@@ -92,6 +93,7 @@ class _Reader:
             extend_within(MOST_RELATIONSHIPS, "relationships", relationships, found)
         claims = list(self._claims(mapping.claims, entities)) if mapping.claims else []
         graph = records.assemble(entities, relationships, claims)
+        tag_namesakes(graph.entities)
         graph.by_element_id = self._by_element_id
         return graph
 

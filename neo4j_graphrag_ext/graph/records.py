@@ -32,6 +32,7 @@ class Record:
     source: Record | None = None  # a claim's subject
     target: Record | None = None  # a claim's object
     weight: float = 1.0
+    tag: str = ""  # of an entity that shares its name
     chunks: tuple[str, ...] = ()
     documents: tuple[str, ...] = ()
     values: str = ""  # searched and shown with it, but never to the report model
@@ -87,9 +88,13 @@ def relationship(
         # Naming both ends again would add a third to the bill of a typical graph.
         text = f"{shown}: {body}" if shown else body
     else:
-        arrow = f"-{shown}{'-' if shown or not directed else ''}{'>' if directed else ''}"
-        text = f"{source.name} {arrow} {target.name}" + (f": {body}" if body else "")
+        sign = arrow(shown, directed)
+        text = f"{source.name} {sign} {target.name}" + (f": {body}" if body else "")
     return Record("relationship", text, "", "", type, source, target, _positive(weight))
+
+
+def arrow(type: str, directed: bool) -> str:
+    return f"-{type}{'-' if type or not directed else ''}{'>' if directed else ''}"
 
 
 def claim(key: str, subject: Record | str, object: Record | str, type: str, body: str) -> Record:
@@ -104,16 +109,16 @@ def claim(key: str, subject: Record | str, object: Record | str, type: str, body
 def _names_both(text: str, source: str, target: str, in_order: bool) -> bool:
     """Whether each name has a place of its own. Without an arrow, only order shows direction."""
     longer, shorter = (source, target) if len(source) >= len(target) else (target, source)
-    if (longer_at := _find_name(text, longer)) < 0:
+    if (longer_at := find_name(text, longer)) < 0:
         return False
     if shorter in longer:
         text = text.replace(longer, " " * len(longer))
-    if (shorter_at := _find_name(text, shorter)) < 0:
+    if (shorter_at := find_name(text, shorter)) < 0:
         return False
     return not in_order or (longer_at < shorter_at) == (longer == source)
 
 
-def _find_name(text: str, name: str) -> int:
+def find_name(text: str, name: str) -> int:
     at = text.find(name)
     while at >= 0:
         end = at + len(name)

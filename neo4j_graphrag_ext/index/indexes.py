@@ -55,6 +55,9 @@ class Figures(Stored):
     drift: float = 0
     churn: int = 0
     """Records changed since the drift was measured."""
+    rebuild_calls: int = 0
+    rebuild_prompt_tokens: int = 0
+    rebuild_output_tokens: int = 0
 
 
 class Backlog(Stored):

@@ -7,6 +7,7 @@ from itertools import batched
 from typing import Any
 
 from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.namesakes import explained_line
 from neo4j_graphrag_ext.graph.records import Record, key_of
 from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import digest, record_id, stable_id
@@ -48,7 +49,7 @@ def details_digest(passage: Passage, stamps: Stamps) -> str:
         (r.id, r.key, r.chunks, r.documents, r.values, stamps.get(r.id), *_ends_of_claim(r))
         for r in passage.records
     ]
-    return digest(repr(details))
+    return digest(repr(details), *filter(None, _explained(passage)))
 
 
 def stored_passages(
@@ -95,6 +96,12 @@ def time_of(stamp: int) -> datetime:
     return datetime.fromtimestamp(stamp / 1000, UTC)
 
 
+def _explained(passage: Passage) -> list[str]:
+    """Each line that names a namesake, with what tells it apart. The others are empty."""
+    lines = map(explained_line, passage.records, passage.lines, strict=True)
+    return [new if new != old else "" for new, old in zip(lines, passage.lines, strict=True)]
+
+
 def _ends_of_claim(record: Record) -> list[str | None]:
     ends = (record.source, record.target) if record.kind == "claim" else ()
     return [end.key if end else None for end in ends]
@@ -113,6 +120,7 @@ def _row(passage: Passage, stamps: Stamps) -> dict[str, Any]:
         "chunks": ["\n".join(record.chunks) for record in records],
         "documents": ["\n".join(record.documents) for record in records],
         "values": [record.values for record in records],
+        "explained": _explained(passage),
     }
     text, values = passage.text, " ".join(filter(None, columns["values"]))
     words = search_words(f"{text} {values}", filter(None, columns["names"]))
@@ -140,7 +148,7 @@ def _record(stored: dict[str, Any], line: int) -> StoredRecord:
         id=record_id(stored["id"], line),
         stable_id=cell("stable_ids"),
         kind=stored["kinds"][line],
-        text=stored["text"].split("\n")[line],
+        text=cell("explained") or stored["text"].split("\n")[line],
         community_id=stored["community_id"],
         key=cell("keys"),
         name=cell("names"),

@@ -11,7 +11,7 @@ _FRAGMENTS = {
     "WHERE i.lease_token = $token WITH i",
     "$$STATE": "i {.*, leased: coalesce(i.lease_until > datetime.realtime(), false)} AS state",
     "$$COLUMNS": "p {.id, .community_id, .text, .kinds, .keys, .names, .types, .sources, .targets, "
-    ".chunks, .documents, .values, .stable_ids}",
+    ".chunks, .documents, .values, .stable_ids, .explained}",
     # For a reader: whether the passage `p`, or the report `r`, belongs to its version.
     "$$PUBLISHED": "p.index = $index AND CASE WHEN p.community_id IN $staged "
     "THEN p.id IN $staged_passages ELSE EXISTS { "

@@ -12,7 +12,7 @@ from neo4j_graphrag_ext.llm.tokens import TokenCounter
 from neo4j_graphrag_ext.results.usage import Stage
 from neo4j_graphrag_ext.text import one_line
 
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 
 _STAGES: dict[str, Stage] = {
     "report": "report",

@@ -144,8 +144,10 @@ class IndexStatus(Result):
     inside_share: float
     """The share of relationships with both ends in one leaf."""
     drift: float
-    """How much worse than a fresh clustering: more reports, or a lower inside share."""
+    """How much worse than a fresh clustering: more reports, or less that belongs together."""
     rebuild_advised: bool
+    rebuild_price: Usage = Usage()
+    """What its reports would take. Only worked out where a rebuild is advised."""
     language: str
     member_links: bool
     embedding_model: str
@@ -162,8 +164,7 @@ class IndexStatus(Result):
                 f"{self.counts}",
                 f"{counted(self.reports, 'report')} on {counted(self.levels, 'level')}, "
                 f"{counted(self.records_left_out, 'record')} left out or shortened",
-                f"{self.inside_share:.0%} of relationships inside one leaf, drift {self.drift:.0%}"
-                + (": `refresh --rebuild` is worth it" if self.rebuild_advised else ""),
+                f"{self.inside_share:.0%} of relationships inside one leaf, drift {self.drift:.0%}",
                 f"Search: text{self.embedding_model and f' and vectors ({self.embedding_model})'}",
             ]
         notes = [
@@ -171,6 +172,9 @@ class IndexStatus(Result):
             (self.behind or self.void)
             and f"Backlog: {counted(self.behind, 'report')} behind and {self.void:,} void"
             + (f", which would take {self.backlog}" if self.backlog.calls else ""),
+            self.rebuild_advised
+            and "A new tree would fit the graph much better: `refresh --rebuild` is worth it"
+            + (f". Its reports take {self.rebuild_price}" if self.rebuild_price.calls else ""),
             self.passages_without_vectors
             and f"{counted(self.passages_without_vectors, 'passage')} with no vector yet",
             self.extracts and f"{counted(self.extracts, 'extract')} made with no model",

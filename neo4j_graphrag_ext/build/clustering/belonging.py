@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from neo4j_graphrag_ext.build.clustering.edges import Edges, Integers
+from neo4j_graphrag_ext.build.clustering.edges import Edges, Integers, components
 
 _FEWEST_OF_A_LABEL = 20  # fewer may look regular by chance
 _WITH_AN_OWNER = 0.8  # the share of a label's entities
@@ -51,6 +51,16 @@ def pulls(links: Edges, types: Integers, labels: Integers) -> NDArray[np.float64
             factors[role.kind] = min(factors[role.kind], pull)
     factors[list(owning)] = _OWNER_PULL
     return factors[kinds]
+
+
+def realms(labels: Integers, firm: Edges, sizes: Integers, least: int) -> Integers:
+    """Labels that no firm link joins are kept apart, as customers and suppliers are.
+
+    All realms that are smaller than `least` make up one.
+    """
+    count = int(labels.max()) + 1
+    realm = np.array(components(firm.between(labels), count), np.int64)[labels]
+    return np.where(np.bincount(realm, sizes)[realm] < least, count, realm)
 
 
 def _owner(roles: list[_Role]) -> _Role | None:

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from neo4j_graphrag_ext.build.clustering.belonging import pulls
+from neo4j_graphrag_ext.build.clustering.belonging import pulls, realms
 from neo4j_graphrag_ext.build.clustering.edges import Edges, Integers, Neighbours, components
 from neo4j_graphrag_ext.build.clustering.filling import fill
 from neo4j_graphrag_ext.build.clustering.grouping import Leiden, group, members_of, renumbered
@@ -60,17 +60,21 @@ class Affinity:
         reach = np.array(components(firm, len(units)), np.int64)
         loose = np.bincount(reach, sizes)[reach] <= limits.leaf
         edges = self.edges.among(units, len(self._units))
-        # One with damped links is in a family, which is not moved just to fill a leaf.
-        unattached = loose & (edges.strengths(len(units)) <= firm.strengths(len(units)))
+        is_damped = edges.strengths(len(units)) > firm.strengths(len(units))
         if loose.any() and sizes.sum() > limits.leaf:
             edges = Edges.joined([edges, self._ties_among(units, loose)])
+        if within is None and is_damped.any():
+            labels = _numbered(self._units.records[unit][0].type for unit in units)
+            origins = realms(labels, firm, sizes, limits.leaf // 2)
         # Loose units that are linked move as one block, so that no tie parts them.
         blocks = renumbered(np.where(loose, reach, np.arange(len(units))))
         firsts = np.unique(blocks, return_index=True)[1]
         sizes, edges = np.bincount(blocks, sizes).astype(np.int64), edges.between(blocks)
         groups = group(sizes, edges, limits.leaf, self._leiden, origins[firsts])
         if within is None:
-            groups = fill(groups, sizes, edges, unattached[firsts], limits.leaf, limits.leaf_filled)
+            # A block with damped links is a family, which is not moved just to fill a leaf.
+            free = loose[firsts] & (np.bincount(blocks, is_damped) == 0)
+            groups = fill(groups, sizes, edges, free, limits.leaf, limits.leaf_filled)
         return groups[blocks]
 
     def places[Leaf](

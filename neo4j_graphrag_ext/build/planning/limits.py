@@ -5,6 +5,11 @@ from dataclasses import dataclass
 TYPICAL_REPORT_TOKENS = 600
 
 
+def room_for_figures(room: int) -> int:
+    """Tokens for the counts at the top of a prompt."""
+    return min(room // 8, 160)
+
+
 @dataclass(frozen=True)
 class Limits:
     leaf: int
@@ -20,7 +25,9 @@ class Limits:
 
     @classmethod
     def within(cls, room: int, leaf_tokens: int | None = None) -> Limits:
-        leaf = min(leaf_tokens or room * 4 // 5, room)
+        for_records = room - room_for_figures(room)
+        leaf = min(leaf_tokens or room * 4 // 5, for_records)
         reports = room // TYPICAL_REPORT_TOKENS
         children = min(max(reports * 5 // 6, 3), 10)
-        return cls(leaf, min(leaf * 5 // 4, room), children, min(max(reports, children), 12))
+        leaf_most = min(leaf * 5 // 4, for_records)
+        return cls(leaf, leaf_most, children, min(max(reports, children), 12))

@@ -247,7 +247,8 @@ class _Planner:
             leaf.records = [record for unit in units for record in self._units.records[unit]]
             if leaf in self._changed:
                 leaf.tokens = sum(map(self._rules.measure, leaf.records))
-        links = self._affinity.with_ties().between(labels)
+        pulls = self._affinity.with_ties()
+        links = pulls.between(labels)
         branches = Branches(leaves, links, self._limits, self._rules.leiden, self._create)
         root = self._root and branches.prune(self._root)
         for region in self._regions:
@@ -257,7 +258,7 @@ class _Planner:
         branches.regroup(root, {leaf for leaf in leaves if leaf in self._changed})
         for community in root.bottom_up():
             community.children.sort(key=attrgetter("id"))
-        return Tree(root, {record: leaf for leaf in leaves for record in leaf.records})
+        return Tree(root, {record: leaf for leaf in leaves for record in leaf.records}, pulls)
 
 
 def _restored(plan: Plan) -> dict[str, Community]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from neo4j_graphrag_ext.build.clustering.edges import Edges
 from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.index.passages import Passage
 from neo4j_graphrag_ext.index.plan import Lineage
@@ -52,6 +53,8 @@ class Community:
 class Tree:
     root: Community
     leaf_of: dict[Record, Community]
+    pulls: Edges
+    """What it was planned by: links and ties, between units. The entities come first."""
 
     def inside_share(self, relationships: list[Record]) -> float:
         """The share of relationships that have both ends in one leaf."""

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.build.reporting.composer import Composer
-from neo4j_graphrag_ext.build.reporting.context import Evidence, heading_of
+from neo4j_graphrag_ext.build.reporting.context import Evidence, heading_of, line_of
+from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.llm.failures import Garbled
 from neo4j_graphrag_ext.llm.prompt import Line, Prompt, Template
 from neo4j_graphrag_ext.llm.replies import Statement, object_with, parse_statements
@@ -22,13 +23,15 @@ class Amendment:
 
 
 def amendment_prompt(
-    template: Template, report: Report, news: Sequence[Evidence]
+    template: Template, report: Report, news: Sequence[Record | Finding]
 ) -> Prompt[Evidence]:
     """`news` are a leaf's unseen records, or the findings below a parent that it has not heard."""
     lines: list[Line[Evidence]] = [Line(heading_of(report.title, report.summary))]
     lines += [Line(finding.text, "k", finding) for finding in report.findings]
     lines.append(Line("New:"))
-    lines += [Line(new.text, "f" if isinstance(new, Finding) else new.kind[0], new) for new in news]
+    lines += [
+        Line(new.text, "f", new) if isinstance(new, Finding) else line_of(new) for new in news
+    ]
     return template.render(lines)
 
 

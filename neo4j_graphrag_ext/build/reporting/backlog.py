@@ -7,7 +7,11 @@ from typing import Any, Literal
 
 from neo4j_graphrag_ext.build.editions.edition import Edition
 from neo4j_graphrag_ext.build.planning.tree import Community
-from neo4j_graphrag_ext.build.reporting.context import measure, replaced_by_reports
+from neo4j_graphrag_ext.build.reporting.context import (
+    measure,
+    replaced_by_reports,
+    tokens_saved_by_lists,
+)
 from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.index.plan import Lineage
 from neo4j_graphrag_ext.llm.prompt import Template
@@ -24,6 +28,7 @@ _MOST_OF_A_PARENT_AMENDED = 1 / 2
 _MOST_FINDINGS = 16
 _NEW_SHARE_THAT_CANNOT_WAIT = 1 / 5
 _LIKELY_REPORT_TOKENS = 400  # models differ, so not the upper size that planning leaves room for
+_LIKELY_FIGURE_TOKENS = 80
 _LIKELY_FINDINGS = 8
 _LIKELY_AMENDMENT_TOKENS = 150
 
@@ -124,12 +129,13 @@ class Backlog:
             each = self._report_tokens // _LIKELY_FINDINGS if community.children else 1
             news = (self.news(community) + expected) * each
             return self.amending.overhead + community.lineage.tokens + news
-        needed = community.tokens
-        if community.children:
+        if not community.children:
+            needed = community.tokens - tokens_saved_by_lists(community.records, composer.counter)
+        else:
             sizes = {child: self._size(child.lineage) for child in community.children}
             replaced, needed = replaced_by_reports(sizes, composer.room)
             needed += composer.tokens_of_links(community, replaced, composer.room - needed)
-        return composer.overhead + min(needed, composer.room)
+        return composer.overhead + min(needed + _LIKELY_FIGURE_TOKENS, composer.room)
 
     def _size(self, lineage: Lineage) -> int:
         return lineage.tokens if lineage.kind == "model" else self._report_tokens

@@ -7,18 +7,21 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain, zip_longest
 
+from neo4j_graphrag_ext.build.planning.limits import room_for_figures
 from neo4j_graphrag_ext.build.planning.passages import Citations
 from neo4j_graphrag_ext.build.planning.tree import Community, Tree
+from neo4j_graphrag_ext.build.reporting.bundles import unbundled
 from neo4j_graphrag_ext.build.reporting.context import (
     POOL_NOTE,
     Evidence,
     ReportContext,
     heading_of,
     leaf_context,
-    measure,
     parent_context,
+    tokens_of_links,
 )
 from neo4j_graphrag_ext.build.reporting.extracts import extract
+from neo4j_graphrag_ext.build.reporting.figures import figures
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.index.ids import finding_id
@@ -28,6 +31,7 @@ from neo4j_graphrag_ext.llm.replies import ReportReply, Statement
 from neo4j_graphrag_ext.results.reports import Finding, LeftOut, Report, ReportKind
 
 _RECORDS_SAMPLED = 8  # per finding above a leaf, so that a question's sources stay bounded
+_RECORDS_SAMPLED_IN_A_LEAF = 50  # one line may stand for hundreds
 _LEAST_ROOM = 400
 
 
@@ -63,25 +67,21 @@ class Composer:
     ) -> ReportContext:
         """`reports` are the children's. A child that has none is left out."""
         counter = self._template.counter
+        counts = figures(community.all_records(), room_for_figures(room), counter)
         if not community.children:
-            return leaf_context(community.records, room, counter)
+            return leaf_context(community.records, room, counter, counts)
         children = [child for child in community.children if child in reports]
         links = self._links[community]
         if len(children) < len(community.children):
             absent = {r for c in community.children if c not in reports for r in c.all_records()}
             links = [link for link in links if absent.isdisjoint((link, *link.ends))]
-        return parent_context(children, reports, links, room, counter)
+        return parent_context(children, reports, links, room, counter, counts)
 
     def tokens_of_links(self, parent: Community, replaced: list[Community], room: int) -> int:
         """How much of some room the relationships between a parent's children would take."""
         hidden = {leaf for child in replaced for leaf in child.leaves()}
-        tokens = 0
-        for link in self._links[parent]:
-            if tokens >= room:
-                break
-            if self._tree.leaf_of[link] in hidden:
-                tokens += measure(link, self._template.counter)
-        return tokens
+        links = [link for link in self._links[parent] if self._tree.leaf_of[link] in hidden]
+        return tokens_of_links(links, room, self.counter)
 
     def prompt(self, community: Community, reports: Mapping[Community, Report]) -> ReportPrompt:
         def pack(room: int) -> ReportPrompt:
@@ -110,10 +110,11 @@ class Composer:
         findings = [self.finding(community, text, sources) for text, sources, _ in cited]
         return findings, sum(unknown for *_, unknown in cited)
 
-    def finding(self, community: Community, text: str, sources: list[Evidence]) -> Finding:
+    def finding(self, community: Community, text: str, cited: list[Evidence]) -> Finding:
         """One of the community's own findings, given as a source, stands for what it cites."""
         id = finding_id(community.id, text)
         own = id.rpartition("-")[0]
+        sources, is_whole = unbundled(cited)
         evidence: list[str] = []
         below = []
         for source in sources:
@@ -124,13 +125,14 @@ class Composer:
                 evidence.append(self.cite(source))
                 below.append(evidence[-1:])
         records = list(dict.fromkeys(filter(None, chain.from_iterable(zip_longest(*below)))))
-        most = _RECORDS_SAMPLED if community.children else len(records)
+        most = _RECORDS_SAMPLED if community.children else _RECORDS_SAMPLED_IN_A_LEAF
         return Finding(
             id=id,
             text=text,
             evidence=list(dict.fromkeys(evidence)),
             record_ids=records[:most],
-            all_records=len(records) <= most
+            all_records=is_whole
+            and len(records) <= most
             and all(source.all_records for source in sources if isinstance(source, Finding)),
         )
 

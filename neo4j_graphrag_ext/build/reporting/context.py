@@ -7,12 +7,14 @@ from itertools import chain, count
 
 from neo4j_graphrag_ext.build.clustering.edges import Edges, components
 from neo4j_graphrag_ext.build.planning.tree import Community
+from neo4j_graphrag_ext.build.reporting.bundles import Bundle, lists, tallies
+from neo4j_graphrag_ext.graph.namesakes import tagged_text
 from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.llm.prompt import Line, inert
 from neo4j_graphrag_ext.llm.tokens import TokenCounter
 from neo4j_graphrag_ext.results.reports import Finding, Report
 
-Evidence = Record | Finding
+Evidence = Record | Bundle | Finding
 _Block = list[tuple[Line[Evidence], int]]  # a report's heading and findings, with their tokens
 
 POOL_NOTE = "Note: these records form separate groups. Do not infer links that no record states."
@@ -33,9 +35,28 @@ class ReportContext:
         self.lines.append(line)
         self.tokens += tokens
 
+    def note(self, texts: Iterable[str], counter: TokenCounter) -> None:
+        for text in texts:
+            self.add(Line(text), counter.line(inert(text)))
+
+    def fold(self, counter: TokenCounter) -> None:
+        """Put each list of bare relationships where the first of them stood."""
+        cut = set(self.shortened)
+        whole = (s for line in self.lines if isinstance(s := line.source, Record) and s not in cut)
+        folded: dict[Record, Line[Evidence] | None] = {}
+        for bundle, saved in _savings(whole, counter):
+            self.tokens -= saved
+            folded |= dict.fromkeys(bundle.records)
+            folded[bundle.records[0]] = Line(bundle.text, "r", bundle)
+        lines = (
+            folded.get(line.source, line) if isinstance(line.source, Record) else line
+            for line in self.lines
+        )
+        self.lines = list(filter(None, lines))
+
 
 def measure(record: Record, counter: TokenCounter) -> int:
-    record.tokens = record.tokens or counter.line(inert(record.text))
+    record.tokens = record.tokens or counter.line(inert(tagged_text(record)))
     return record.tokens
 
 
@@ -43,22 +64,24 @@ def heading_of(title: str, summary: str) -> str:
     return f"Report: {title}. {summary}"
 
 
-def leaf_context(records: Sequence[Record], room: int, counter: TokenCounter) -> ReportContext:
+def leaf_context(
+    records: Sequence[Record], room: int, counter: TokenCounter, figures: Sequence[str] = ()
+) -> ReportContext:
     """Add records in rank order until the limit."""
     context = ReportContext()
-    if _is_pool(records):
-        context.add(Line(POOL_NOTE), counter.line(POOL_NOTE))
+    context.note([*figures, POOL_NOTE] if _is_pool(records) else figures, counter)
     longest = _longest_line([measure(record, counter) for record in records], room - context.tokens)
     for record in ranked(records):
         tokens = min(record.tokens, longest)
         if context.left_out or context.tokens + tokens > room:
             context.left_out.append(record)
         elif tokens < record.tokens:
-            start = counter.clip(inert(record.text), tokens)
+            start = counter.clip(inert(tagged_text(record)), tokens)
             context.add(Line(start, record.kind[0], record), tokens)
             context.shortened.append(record)
         else:
-            context.add(_line(record), tokens)
+            context.add(line_of(record), tokens)
+    context.fold(counter)
     return context
 
 
@@ -96,29 +119,32 @@ def parent_context(
     links: Sequence[Record],
     room: int,
     counter: TokenCounter,
+    figures: Sequence[str] = (),
 ) -> ReportContext:
     """Show elements where they fit, and reports in their place, largest first, where not.
 
     `links` are the relationships between the children.
     """
+    context = ReportContext()
+    context.note(figures, counter)
     blocks = {child: _block(reports[child], counter) for child in children}
     sizes = {child: sum(tokens for _, tokens in block) for child, block in blocks.items()}
     elements = _saved_sizes(children)
     while True:
-        replaced, _ = replaced_by_reports(sizes, room, elements)
+        replaced, _ = replaced_by_reports(sizes, room - context.tokens, elements)
         whole = {child: child.all_records() for child in children if child not in replaced}
         # A leaf's saved size may come from another token counter.
         measured = {c: sum(measure(r, counter) for r in records) for c, records in whole.items()}
         if measured.items() <= elements.items():
             break
         elements |= measured
-    context = ReportContext()
     shown = [record for records in whole.values() for record in records]
     for record in ranked(shown):
-        context.add(_line(record), record.tokens)
+        context.add(line_of(record), record.tokens)
     _add_reports(context, [blocks[child] for child in replaced], room, counter)
     already = set(shown)
     _add_links(context, [link for link in links if link not in already], room, counter)
+    context.fold(counter)
     return context
 
 
@@ -179,18 +205,51 @@ def _add_links(
 ) -> None:
     context.links_left_out = len(links)
     heading = counter.line(_LINKS_HEADING)
-    for link in by_combined_degree(links):
-        if context.tokens + heading + measure(link, counter) > room:
+    for line, tokens, number in _link_lines(links, counter):
+        if context.tokens + heading + tokens > room:
             break
         if heading:
             context.add(Line(_LINKS_HEADING), heading)
             heading = 0
-        context.add(_line(link), link.tokens)
-        context.links_left_out -= 1
+        context.add(line, tokens)
+        context.links_left_out -= number
 
 
-def _line(record: Record) -> Line[Evidence]:
-    return Line(record.text, record.kind[0], record)
+def tokens_of_links(links: Sequence[Record], room: int, counter: TokenCounter) -> int:
+    """About how much of some room the links between a parent's children would take."""
+    context = ReportContext()
+    _add_links(context, list(links), room, counter)
+    context.fold(counter)
+    return context.tokens
+
+
+def tokens_saved_by_lists(records: Sequence[Record], counter: TokenCounter) -> int:
+    return sum(saved for _, saved in _savings(records, counter))
+
+
+def _savings(records: Iterable[Record], counter: TokenCounter) -> Iterator[tuple[Bundle, int]]:
+    for bundle in lists(records):
+        apart = sum(measure(link, counter) for link in bundle.records)
+        if (saved := apart - counter.line(inert(bundle.text))) > 0:
+            yield bundle, saved
+
+
+def _link_lines(
+    links: Sequence[Record], counter: TokenCounter
+) -> Iterator[tuple[Line[Evidence], int, int]]:
+    """Tallies, then the other links by rank. Each line comes with its tokens and its links."""
+    links = by_combined_degree(links)
+    tallied: set[Record] = set()
+    for tally in tallies(links):
+        tallied.update(tally.records)
+        yield Line(tally.text, "r", tally), counter.line(inert(tally.text)), len(tally.records)
+    for link in links:
+        if link not in tallied:
+            yield line_of(link), measure(link, counter), 1
+
+
+def line_of(record: Record) -> Line[Evidence]:
+    return Line(tagged_text(record), record.kind[0], record)
 
 
 def _longest_line(sizes: list[int], room: int) -> int:

@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.build.reporting.context import Evidence, ranked
+from neo4j_graphrag_ext.build.reporting.figures import short_name
+from neo4j_graphrag_ext.graph.namesakes import tagged_text
+from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.llm.replies import ReportReply
-from neo4j_graphrag_ext.results.reports import Report
+from neo4j_graphrag_ext.results.reports import Finding, Report
 from neo4j_graphrag_ext.text import counted, shorten
 
 _FINDINGS = 8
@@ -18,21 +21,23 @@ def extract(
 ) -> tuple[ReportReply, list[tuple[str, Evidence]]]:
     """The heading, and each quotation with its source. `reports` are the children's."""
     entities = [record for record in community.all_records() if record.kind == "entity"]
-    central = heapq.nsmallest(3, entities, key=lambda entity: (-entity.degree, entity.id))
+    # A leaf may hold nothing but part of what lies between two hubs.
+    named = entities or {e for r in community.all_records() for e in (r.source, r.target) if e}
+    central = heapq.nsmallest(3, named, key=lambda entity: (-entity.degree, entity.id))
     heading = ReportReply(
-        title=", ".join(shorten(entity.name, 40) for entity in central) or "Claims",
+        title=", ".join(map(short_name, central)) or "Claims",
         summary=f"An extract, made with no model, of the records on "
         f"{counted(len(entities), 'entity', 'entities')}.",
         rating=min(10.0, round(2 * math.log10(len(entities) + 1), 1)),
         rating_reason="An extract is rated by its size alone.",
         findings=(),
     )
-    sources = _from_findings(reports) if community.children else _from_records(community)
-    most = 2000 if community.children else 280
-    return heading, [(shorten(source.text, most), source) for source in sources]
+    if community.children:
+        return heading, [(shorten(f.text, 2000), f) for f in _from_findings(reports)]
+    return heading, [(shorten(tagged_text(r), 280), r) for r in _from_records(community)]
 
 
-def _from_records(leaf: Community) -> Sequence[Evidence]:
+def _from_records(leaf: Community) -> Sequence[Record]:
     """Relationships say most."""
     records = list(ranked(leaf.records))
     links = [record for record in records if record.kind == "relationship"]
@@ -41,7 +46,7 @@ def _from_records(leaf: Community) -> Sequence[Evidence]:
     )
 
 
-def _from_findings(reports: Mapping[Community, Report]) -> Sequence[Evidence]:
+def _from_findings(reports: Mapping[Community, Report]) -> Sequence[Finding]:
     """Each child's first finding goes before any child's second."""
     if not any(report.kind == "model" for report in reports.values()):
         return _spread([finding for report in reports.values() for finding in report.findings])

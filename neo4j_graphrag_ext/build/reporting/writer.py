@@ -15,6 +15,7 @@ from neo4j_graphrag_ext.build.reporting.backlog import Backlog, Owed, unseen
 from neo4j_graphrag_ext.build.reporting.composer import ReportPrompt
 from neo4j_graphrag_ext.build.reporting.context import Evidence
 from neo4j_graphrag_ext.errors import ModelOutageError, UnusableReplyError
+from neo4j_graphrag_ext.graph.records import Record
 from neo4j_graphrag_ext.index.drafts import Draft
 from neo4j_graphrag_ext.index.plan import Lineage
 from neo4j_graphrag_ext.llm.client import Model, Reply
@@ -114,7 +115,7 @@ class Writer:
         lineage = edition.after_reading(community)
         if way == "amend":
             unheard = edition.unheard(community)
-            news: list[Evidence] = [*unseen(community)]
+            news: list[Record | Finding] = [*unseen(community)]
             news += [f for c in unheard for f in below[c].findings if mark_of(f.id) in unheard[c]]
             prompt = amendment_prompt(self.backlog.amending, old, news)
             if prompt.tokens <= edition.composer.limit:

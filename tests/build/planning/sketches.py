@@ -15,6 +15,7 @@ from neo4j_graphrag_ext.build.planning.planner import Rules, plan_tree
 from neo4j_graphrag_ext.build.planning.units import edges_of
 from neo4j_graphrag_ext.build.reporting.context import measure
 from neo4j_graphrag_ext.graph import records
+from neo4j_graphrag_ext.graph.namesakes import tag_namesakes, tagged_text
 from neo4j_graphrag_ext.index.plan import PlannedCommunity, manifest_of
 from neo4j_graphrag_ext.llm.tokens import TokenCounter
 
@@ -93,7 +94,9 @@ class Sketch:
         for link in links:
             for end in link.ends:
                 end.degree += link.source is not link.target
-        return records.assemble(list(by_key.values()), links, claims)
+        graph = records.assemble(list(by_key.values()), links, claims)
+        tag_namesakes(graph.entities)
+        return graph
 
 
 def village(name, size=6):
@@ -202,10 +205,10 @@ def assert_sound(tree, sketch, limits=LIMITS, counter=WORDS):
     about = Counter()
     for record in tree.leaf_of:
         for one in {record, record.source, record.target}:
-            about[one] += counter.line(record.text)
+            about[one] += counter.line(tagged_text(record))
     for leaf in tree.root.leaves():
         assert leaf.records
-        assert leaf.tokens == sum(counter.line(record.text) for record in leaf.records)
+        assert leaf.tokens == sum(counter.line(tagged_text(record)) for record in leaf.records)
         assert leaf.tokens <= limits.leaf_most or len(leaf.records) == 1
         for record in leaf.records:
             assert tree.leaf_of[record] is leaf

@@ -150,6 +150,8 @@ def test_customers_keep_their_orders_and_suppliers_their_products():
     assert_sound(tree, sketch, ROOMY)
     owned = [record for record in tree.leaf_of if record.type in ("PLACED", "SUPPLIES")]
     assert tree.inside_share(owned) == 1
+    for leaf in tree.root.leaves():
+        assert not {"Customer", "Supplier"} <= {record.type for record in leaf.records}
 
 
 def test_a_new_customer_and_its_orders_arrive_together():

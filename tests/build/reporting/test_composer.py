@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neo4j_graphrag_ext.build.planning.passages import Citations
+from neo4j_graphrag_ext.build.reporting.bundles import unbundled
 from neo4j_graphrag_ext.build.reporting.composer import Composer, room_for_records
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.llm.prompt import Template
@@ -28,7 +29,8 @@ def assert_within(limit, result):
 
 def shown_in_leaves(result):
     leaves = result.tree.root.leaves()
-    return {line.source for leaf in leaves for line in result.asked[leaf].prompt.lines.values()}
+    lines = [line for leaf in leaves for line in result.asked[leaf].prompt.lines.values()]
+    return set(unbundled([line.source for line in lines])[0])
 
 
 @seeded
