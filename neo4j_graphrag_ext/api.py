@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 import neo4j
 
 from neo4j_graphrag_ext.ask.control import Control
+from neo4j_graphrag_ext.ask.request import (
+    History,
+    Names,
+    QuestionOptions,
+    checked_request,
+    checked_scope,
+)
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.index.naming import IndexName
 from neo4j_graphrag_ext.index.reader import IndexReader, read_index
@@ -15,8 +23,15 @@ from neo4j_graphrag_ext.llm.client import Connection
 from neo4j_graphrag_ext.llm.endpoint import Endpoint
 from neo4j_graphrag_ext.llm.gate import Gate
 from neo4j_graphrag_ext.progress import Progress
-from neo4j_graphrag_ext.results.answers import Answer, Context, Points, QuestionEstimate
 from neo4j_graphrag_ext.results.changes import ChangeList
+from neo4j_graphrag_ext.results.answers import (
+    Answer,
+    Context,
+    Matches,
+    Neighbourhood,
+    Points,
+    QuestionEstimate,
+)
 from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Report, StoredRecord, Trace
 from neo4j_graphrag_ext.results.runs import Dropped, RefreshResult, Status
 from neo4j_graphrag_ext.services import Services
@@ -100,6 +115,10 @@ class GraphRAGIndex:
         self,
         question: str,
         *,
+        history: History | None = None,
+        documents: Names | None = None,
+        labels: Names | None = None,
+        under: str | None = None,
         budget: int | None = None,
         level: int | None = None,
         index: str | None = None,
@@ -110,50 +129,59 @@ class GraphRAGIndex:
     ) -> Answer:
         """Answer within a budget of prompt tokens, or from every report at a level.
 
-        `on_text` gets the answer piece by piece, with its citations checked. `confirm` gets the
-        estimate for a level that would take over a million tokens, and says whether to go on.
+        `history` has the earlier turns of a conversation. `documents`, `labels` and `under` limit
+        what is read. `on_text` gets the answer piece by piece, with its citations checked.
+        `confirm` gets the estimate for a level that would take over a million tokens, and says
+        whether to go on.
         """
-        asked = self._question(question, self._name(index, tenant), budget, level, control)
-        return asked.answer(confirm, (control and control.progress) or self._progress, on_text)
+        options = QuestionOptions(
+            history=history, documents=documents, labels=labels, under=under,
+            budget=budget, level=level, index=index, tenant=tenant,
+        )  # fmt: skip
+        return self._question(question, options, control).answer(confirm, on_text)
 
     def points(
         self,
         question: str,
         *,
-        budget: int | None = None,
-        level: int | None = None,
-        index: str | None = None,
-        tenant: str | None = None,
         confirm: Callable[[QuestionEstimate], bool] | None = None,
+        **options: Unpack[QuestionOptions],
     ) -> Points:
-        """Like `ask`, without the reduce."""
-        return self._question(question, self._name(index, tenant), budget, level).points(
-            confirm, self._progress
-        )
+        """Like `ask`, but the material is always mapped, and there is no reduce."""
+        return self._question(question, options).points(confirm)
 
-    def context(
+    def context(self, question: str, **options: Unpack[QuestionOptions]) -> Context:
+        """What `ask` would read with no plan. At most the question is embedded."""
+        return self._question(question, options).context()
+
+    def estimate(self, question: str, **options: Unpack[QuestionOptions]) -> QuestionEstimate:
+        """What `ask` would cost at most. It calls no model."""
+        return self._question(question, options).estimate()
+
+    def search(
         self,
-        question: str,
+        text: str,
         *,
-        budget: int | None = None,
-        level: int | None = None,
+        most: int = 20,
+        documents: Names | None = None,
+        labels: Names | None = None,
+        under: str | None = None,
         index: str | None = None,
         tenant: str | None = None,
-    ) -> Context:
-        """What `ask` would read. At most the question is embedded."""
-        return self._question(question, self._name(index, tenant), budget, level).context()
+    ) -> Matches:
+        """The records and findings that match some words. It calls no model."""
+        from neo4j_graphrag_ext.ask.lookup import search
 
-    def estimate(
-        self,
-        question: str,
-        *,
-        budget: int | None = None,
-        level: int | None = None,
-        index: str | None = None,
-        tenant: str | None = None,
-    ) -> QuestionEstimate:
-        """What `ask` would cost. It calls no model."""
-        return self._question(question, self._name(index, tenant), budget, level).estimate()
+        scope = checked_scope(documents, labels, under)
+        return self._read(self._name(index, tenant), lambda r: search(r, text, most, scope))
+
+    def neighbours(
+        self, name: str, *, most: int = 100, index: str | None = None, tenant: str | None = None
+    ) -> list[Neighbourhood]:
+        """The entities of a name or key, each with its relationships and claims."""
+        from neo4j_graphrag_ext.ask.lookup import neighbours
+
+        return self._read(self._name(index, tenant), lambda r: neighbours(r, name, most))
 
     def status(self, *, check: bool = False, runs: int = 5) -> Status:
         """Each index with its latest runs. `check` also reads the graph, to see if it is stale."""
@@ -219,16 +247,15 @@ class GraphRAGIndex:
         return drop(self._services, confirm, self._progress)
 
     def _question(
-        self,
-        text: str,
-        index: IndexName,
-        budget: int | None,
-        level: int | None,
-        control: Control | None = None,
+        self, text: str, options: QuestionOptions, control: Control | None = None
     ) -> Question:
         from neo4j_graphrag_ext.ask.question import Question
 
-        return Question(self._services, text, index, budget, level, control or Control())
+        request = checked_request(text, options, self.settings.budget, self._services.counter)
+        control = control or Control()
+        control = replace(control, progress=control.progress or self._progress)
+        name = self._name(options.get("index"), options.get("tenant"))
+        return Question(self._services, request, name, control)
 
     def _name(self, index: str | None, tenant: str | None) -> IndexName:
         return IndexName.of(self.settings, index, tenant)

@@ -4,10 +4,9 @@ import math
 
 from neo4j_graphrag_ext.ask.citations import CitedText, Markers
 from neo4j_graphrag_ext.ask.mapper import Mapped
-from neo4j_graphrag_ext.ask.material import Item
-from neo4j_graphrag_ext.ask.prompts import Scored
-from neo4j_graphrag_ext.ask.ranking import word_scores
-from neo4j_graphrag_ext.index.terms import stems_of
+from neo4j_graphrag_ext.ask.material import Item, Scored
+from neo4j_graphrag_ext.ask.ranking import Pool
+from neo4j_graphrag_ext.index.terms import phrases_of
 from neo4j_graphrag_ext.llm.prompt import inert
 from neo4j_graphrag_ext.text import shorten
 
@@ -15,8 +14,11 @@ _LINES = 8
 _LABEL = "Extracts, made with no model. These lines best match the question's words:"
 
 
-def extract_points(question: str, items: list[Item]) -> Mapped:
-    scores = word_scores(stems_of(question), {item: stems_of(item.text) for item in items})
+def extract_points(words: str, items: list[Item]) -> Mapped:
+    """With no words to match, as for "What are the main themes?", the first lines are the best."""
+    scores = Pool(items).scores(words, loose=True)
+    if not phrases_of(words):
+        scores = {item: 1 / rank for rank, item in enumerate(items[:_LINES], 1)}
     # An extract's finding repeats a record, so the record is preferred.
     ranked = sorted(scores, key=lambda item: (-scores[item], item.kind == "finding"))
     points: dict[str, Scored] = {}

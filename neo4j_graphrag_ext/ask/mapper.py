@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from neo4j_graphrag_ext.ask.material import Item
-from neo4j_graphrag_ext.ask.prompts import Prompts, Scored
+from neo4j_graphrag_ext.ask.material import Item, Scored
+from neo4j_graphrag_ext.ask.prompts import Prompts
 from neo4j_graphrag_ext.errors import ModelError, ModelOutageError, UnusableReplyError
 from neo4j_graphrag_ext.llm.client import Model
 from neo4j_graphrag_ext.llm.prompt import Prompt
@@ -64,7 +64,7 @@ class Mapper:
 
     def condense(self, mapped: Mapped, prompts: Prompts) -> None:
         """Map the points themselves until they fit one prompt, or no longer shrink."""
-        while len(prompts.for_reduce(mapped.points).lines) < len(mapped.points):
+        while prompts.for_reduce(mapped.points)[1] < len(mapped.points):
             batches = prompts.for_condensing(mapped.points)
             condensed: list[Scored] = []
             for prompt, reply in zip(batches, self._ask(batches), strict=True):

@@ -1,23 +1,24 @@
 """One question, taken as far as the caller wants: estimate, context, points or answer."""
 
 import logging
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import replace
+from typing import Any
 
 from neo4j_graphrag_ext.ask.citations import CheckedStream, CitedText, Markers
 from neo4j_graphrag_ext.ask.control import Control
 from neo4j_graphrag_ext.ask.extracts import extract_answer, extract_points
-from neo4j_graphrag_ext.ask.gathering import gather_budgeted, gather_level
+from neo4j_graphrag_ext.ask.gathering import own_words
 from neo4j_graphrag_ext.ask.mapper import Mapped, Mapper
-from neo4j_graphrag_ext.ask.material import Item, Material
-from neo4j_graphrag_ext.ask.prompts import Prompts, Scored
+from neo4j_graphrag_ext.ask.material import Item, Scored
+from neo4j_graphrag_ext.ask.notes import notes_on
+from neo4j_graphrag_ext.ask.planning import LONGEST_SEARCH, MOST_SEARCHES
 from neo4j_graphrag_ext.ask.receipts import reading_of, receipt_of
-from neo4j_graphrag_ext.errors import SettingsError, SpendingError
-from neo4j_graphrag_ext.index.indexes import IndexState
+from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.research import Gathered, Planned, Research
+from neo4j_graphrag_ext.errors import SpendingError
 from neo4j_graphrag_ext.index.naming import IndexName
-from neo4j_graphrag_ext.index.passages import StoredRecords
-from neo4j_graphrag_ext.index.reader import IndexReader, read_index
 from neo4j_graphrag_ext.llm.prompt import Prompt
 from neo4j_graphrag_ext.llm.usage import TYPICAL_REPLY_TOKENS, Meter
 from neo4j_graphrag_ext.progress import Progress
@@ -27,205 +28,232 @@ from neo4j_graphrag_ext.results.answers import (
     Point,
     Points,
     QuestionEstimate,
-    Receipt,
     Source,
 )
+from neo4j_graphrag_ext.results.questions import Plan
+from neo4j_graphrag_ext.results.receipts import Receipt
+from neo4j_graphrag_ext.results.tables import NoFigure
 from neo4j_graphrag_ext.services import Services
-from neo4j_graphrag_ext.text import one_line
+from neo4j_graphrag_ext.text import one_line, shorten
 
 logger = logging.getLogger(__name__)
 
 Confirm = Callable[[QuestionEstimate], bool]
+OnText = Callable[[str], object]
 
 NOTHING_RELEVANT = "Nothing that was read from the graph answers this question."
-_MOST_QUESTION_TOKENS = 1000
 _TOKENS_THAT_NEED_A_YES = 1_000_000
 _TRIES = 3
 
 
-@dataclass(frozen=True)
-class _Loaded:
-    """All from one version of the index."""
-
-    state: IndexState
-    material: Material
-    prompts: Prompts
-    batches: list[Prompt[Item]]
-    items: list[Item]
-    records: StoredRecords
-
-    def sources(self, markers: Markers) -> list[Source]:
-        return [item.source(marker, self.records) for item, marker in markers.of.items()]
-
-
 class Question:
     def __init__(
-        self,
-        services: Services,
-        text: str,
-        index: IndexName,
-        budget: int | None,
-        level: int | None,
-        control: Control,
+        self, services: Services, request: Request, index: IndexName, control: Control
     ) -> None:
-        if level is not None and budget is not None:
-            raise SettingsError("--level reads all reports of a level. Pass it or --budget.")
-        if (level or 0) < 0:
-            raise SettingsError("--level cannot be negative. Level 0 is the top report.")
-        self._services = services
-        self._settings = settings = services.settings
-        self._text = _checked(text, services)
-        self._index = index
-        self._level = level
-        self._budget = settings.budget if budget is None and level is None else budget
-        self._stop = control.stop
-        self._model = services.model(self._stop, _TRIES)
-        self._meter = control.meter or Meter(settings)
+        self._services, self._settings = services, services.settings
+        self._request, self._control = request, control
+        self._model = services.model(control.stop, _TRIES)
+        self._meter = control.meter or Meter(services.settings)
+        self._research = Research(services, request, index, control, self._model, self._meter)
 
     def estimate(self) -> QuestionEstimate:
-        return self._estimate(self._load(with_vectors=False))
+        planned = self._research.plan(calls_model=False)
+        return self._estimate(self._research.gather(planned, maps=True, with_vectors=False))
 
     def context(self) -> Context:
-        loaded, markers = self._load(), Markers()
-        markers.bracketed(loaded.items)
+        gathered = self._research.gather(self._research.plan(calls_model=False), maps=True)
+        markers = Markers()
+        markers.bracketed(_items(gathered))
         return Context(
-            question=self._text,
-            batches=[prompt.user for prompt in loaded.batches],
-            sources=loaded.sources(markers),
-            read=reading_of(loaded.material, Mapped()),
-            receipt=self._receipt(loaded, Mapped()),
+            question=self._request.text,
+            batches=[prompt.user for prompt in gathered.batches or ()],
+            sources=_sources(gathered, markers),
+            read=reading_of(gathered.material, Mapped()),
+            receipt=self._receipt(gathered, Mapped()),
         )
 
-    def points(self, confirm: Confirm | None, progress: Progress) -> Points:
-        loaded, mapped, _ = self._mapped(confirm, progress)
-        markers = Markers()
+    def points(self, confirm: Confirm | None) -> Points:
+        gathered = self._research.gather(self._plan(), maps=True)
+        mapped, markers = self._mapped(gathered, confirm), Markers()
+        self._reduce_prompt(gathered, mapped)
         points = [
             Point(
                 text=point.text,
                 score=point.score,
-                sources=[item.source(markers.mark(item), loaded.records) for item in point.items],
+                sources=[item.source(markers.mark(item), gathered.records) for item in point.items],
             )
             for point in mapped.points
         ]
-        return Points(question=self._text, points=points, receipt=self._receipt(loaded, mapped))
-
-    def answer(
-        self, confirm: Confirm | None, progress: Progress, on_text: Callable[[str], object] | None
-    ) -> Answer:
-        loaded, mapped, prompt = self._mapped(confirm, progress)
-        is_whole = True
-        if mapped.points and not self._settings.extractive:
-            stream = CheckedStream(prompt, on_text)
-            model = self._services.endpoint.question_model
-            is_whole = self._model.stream(model, prompt, stream.update, self._meter)
-            cited = stream.finish()
-        else:
-            nothing = CitedText(NOTHING_RELEVANT, Markers())
-            cited = extract_answer(mapped.points) if mapped.points else nothing
-            if on_text:
-                on_text(cited.text)
-        mapped.invalid_citations += cited.invalid
-        flaws = {"cut_off": not is_whole, "uncited": bool(mapped.points and not cited.markers.of)}
-        return Answer(
-            question=self._text,
-            outcome="answered" if mapped.points else "nothing relevant",
-            answer=cited.text,
-            extractive=self._settings.extractive,
-            sources=loaded.sources(cited.markers),
-            read=reading_of(loaded.material, mapped),
-            receipt=self._receipt(loaded, mapped).model_copy(update=flaws),
+        return Points(
+            question=self._request.text,
+            points=points,
+            tables=gathered.planned.tables,
+            plan=_shown(gathered.planned),
+            receipt=self._receipt(gathered, mapped),
         )
 
-    def _load(self, with_vectors: bool = True, for_the_model: bool = False) -> _Loaded:
-        services, settings = self._services, self._settings
-        embed = cache(self._embed) if with_vectors and not settings.extractive else None
+    def answer(self, confirm: Confirm | None, on_text: OnText | None) -> Answer:
+        gathered = self._research.gather(self._plan(), maps=self._settings.extractive)
+        return self._answer(gathered, confirm, on_text, may_search=self._may_search(gathered))
 
-        def load(reader: IndexReader) -> _Loaded:
-            state = reader.state
-            if for_the_model:
-                services.endpoint.require(services.endpoint.question_model)
-                services.endpoint.require_chosen(state.model_host)
-            recipe = state.recipe
-            prompts = Prompts(
-                self._text,
-                services.counter,
-                settings.prompt_tokens,
-                recipe.language if settings.language is None else settings.language,
-                recipe.instructions if settings.instructions is None else settings.instructions,
-            )
-            if self._budget is None:
-                material = gather_level(reader, self._level or 0)
-            else:
-                material = gather_budgeted(reader, self._text, self._budget, prompts, embed)
-            batches, material = prompts.for_material(material, self._budget)
-            items = [item for prompt in batches for item in prompt.sources(prompt.lines)[0]]
-            ids = (id for item in items for id in item.record_ids)
-            records = StoredRecords(services.database, state.name, ids)
-            return _Loaded(state, material, prompts, batches, items, records)
-
-        return read_index(services.database, self._index, load)
-
-    def _embed(self, model: str) -> list[float]:
-        self._services.endpoint.require(model)
-        tokens = self._services.counter.count(self._text)
-        return self._model.embed(model, [self._text], tokens, self._meter)[0]
-
-    def _mapped(
-        self, confirm: Confirm | None, progress: Progress
-    ) -> tuple[_Loaded, Mapped, Prompt[Scored]]:
-        """The points that fit the reduce, and its prompt."""
-        loaded = self._load(for_the_model=not self._settings.extractive)
-        if self._settings.extractive:
-            mapped = extract_points(self._text, loaded.items)
+    def _answer(
+        self, gathered: Gathered, confirm: Confirm | None, on_text: OnText | None, may_search: bool
+    ) -> Answer:
+        if gathered.batches is None:
+            mapped = Mapped()
+            gathered, prompt = self._answer_prompt(gathered, may_search)
         else:
-            name, threads = self._services.endpoint.question_model, self._settings.concurrency
-            mapper = Mapper(self._model, name, self._meter, threads, self._stop, progress)
-            if self._budget is None:
-                _approve(self._estimate(loaded), confirm)
-            mapped = mapper.map(loaded.batches)
-            if self._budget is None:
-                mapper.condense(mapped, loaded.prompts)
-        prompt = loaded.prompts.for_reduce(mapped.points, self._left_for_reduce(loaded))
-        mapped.dropped += len(mapped.points) - len(prompt.lines)
-        del mapped.points[len(prompt.lines) :]
-        return loaded, mapped, prompt
+            mapped = self._mapped(gathered, confirm)
+            prompt = self._reduce_prompt(gathered, mapped)
+        cited, is_whole = None, True
+        if prompt.lines and not self._settings.extractive:
+            self._control.stop.check()
+            stream = CheckedStream(prompt, on_text, may_search)
+            model = self._services.endpoint.question_model
+            is_whole = self._model.stream(model, prompt, stream.update, self._meter)
+            if stream.search is not None:
+                again = _with_search(gathered.planned, stream.search, prompt.tokens)
+                return self._answer(self._research.gather(again, maps=False), None, on_text, False)
+            cited = None if stream.found_nothing else stream.finish()
+        is_streamed = cited is not None
+        if mapped.points and self._settings.extractive:
+            cited = extract_answer(mapped.points)
+        said = cited or CitedText(_without_material(gathered), Markers())
+        if on_text and not is_streamed:
+            on_text(said.text)
+        mapped.invalid_citations += said.invalid
+        flaws = {"cut_off": not is_whole, "uncited": bool(cited and not cited.markers.of)}
+        return Answer(
+            question=self._request.text,
+            outcome="answered" if cited else "nothing relevant",
+            answer=said.text,
+            extractive=self._settings.extractive,
+            sources=_sources(gathered, said.markers),
+            tables=gathered.planned.tables,
+            plan=_shown(gathered.planned),
+            read=reading_of(gathered.material, mapped),
+            receipt=self._receipt(gathered, mapped, prompt).model_copy(update=flaws),
+        )
 
-    def _left_for_reduce(self, loaded: _Loaded) -> int | None:
-        return self._budget and self._budget - sum(prompt.tokens for prompt in loaded.batches)
+    def _plan(self) -> Planned:
+        return self._research.plan(calls_model=not self._settings.extractive)
 
-    def _estimate(self, loaded: _Loaded) -> QuestionEstimate:
-        meter, batches = Meter(self._settings), len(loaded.batches)
-        if not self._settings.extractive:
-            if self._budget and loaded.state.vector_model:
-                meter.add("embedding", self._services.counter.count(self._text))
-            tokens = sum(prompt.tokens for prompt in loaded.batches)
-            meter.add("map", tokens, batches * TYPICAL_REPLY_TOKENS, batches)
-            calls, tokens = loaded.prompts.reduce_tokens(batches, self._left_for_reduce(loaded))
-            meter.add("reduce", tokens, calls * TYPICAL_REPLY_TOKENS, calls)
-        return QuestionEstimate(index=loaded.state.name, usage=meter.usage)
+    def _may_search(self, gathered: Gathered) -> bool:
+        """A fact leaves most of the budget unspent, which pays for a missing hop."""
+        spare = (self._request.budget or 0) - gathered.planned.tokens - 2 * (gathered.tokens or 0)
+        return gathered.batches is None and not gathered.planned.figures and spare >= 0
 
-    def _receipt(self, loaded: _Loaded, mapped: Mapped) -> Receipt:
+    def _mapped(self, gathered: Gathered, confirm: Confirm | None) -> Mapped:
+        plan = gathered.planned.plan
+        if self._settings.extractive:
+            words = "" if plan.changes_within else " ".join(own_words(self._request, plan))
+            return extract_points(words, _items(gathered))
+        name, threads = self._services.endpoint.question_model, self._settings.concurrency
+        progress = self._control.progress or Progress()
+        mapper = Mapper(self._model, name, self._meter, threads, self._control.stop, progress)
+        if gathered.tokens is None:
+            _approve(self._estimate(gathered), confirm)
+        mapped = mapper.map(gathered.batches or [])
+        if gathered.tokens is None:
+            mapper.condense(mapped, gathered.prompts)
+        return mapped
+
+    def _reduce_prompt(self, gathered: Gathered, mapped: Mapped) -> Prompt[Scored]:
+        """Drops the points that do not fit."""
+        left, notes = None, []
+        if gathered.tokens is not None:
+            left = gathered.tokens - sum(prompt.tokens for prompt in gathered.batches or ())
+            notes = self._notes(gathered, mapped)
+        prompt, kept = gathered.prompts.for_reduce(mapped.points, left, notes, gathered.tables)
+        mapped.dropped += len(mapped.points) - kept
+        del mapped.points[kept:]
+        return prompt
+
+    def _answer_prompt(
+        self, gathered: Gathered, may_search: bool
+    ) -> tuple[Gathered, Prompt[Scored]]:
+        """The notes count what is read and take room from it, so it is trimmed until both fit."""
+        prompts = gathered.prompts
+        while True:
+            depth, notes = gathered.material.depth, self._notes(gathered, Mapped())
+            prompt = prompts.for_answer(notes, gathered.tables, depth, may_search)
+            excess = prompt.tokens - prompts.longest_answer(gathered.tokens)
+            if excess <= 0 or not depth:
+                return gathered, prompt
+            gathered = replace(gathered, material=prompts.trimmed(gathered.material, excess))
+
+    def _notes(self, gathered: Gathered, mapped: Mapped) -> list[str]:
+        totals = {subject.name: subject.total for subject in gathered.material.subjects}
+        return notes_on(self._receipt(gathered, mapped), gathered.material.notes, totals)
+
+    def _estimate(self, gathered: Gathered) -> QuestionEstimate:
+        meter, prompts, batches = Meter(self._settings), gathered.prompts, gathered.batches or []
+        if self._settings.extractive:
+            return QuestionEstimate(index=gathered.state.name, usage=meter.usage)
+        if gathered.tokens is None:
+            mapping = len(batches), sum(prompt.tokens for prompt in batches)
+            reducing = prompts.reduce_tokens(len(batches))
+        else:
+            # What a plan will search for is unknown, so the whole budget may be spent.
+            tokens = prompts.map_budget(gathered.tokens)
+            mapping = max(len(batches), prompts.most_batches(tokens)), tokens
+            reducing = 1, gathered.tokens - tokens
+            if planning := gathered.planned.tokens:
+                meter.add("plan", planning, TYPICAL_REPLY_TOKENS)
+            if gathered.state.vector_model:
+                searches = MOST_SEARCHES * math.ceil(LONGEST_SEARCH / 4)
+                meter.add("embedding", self._services.counter.count(self._request.text) + searches)
+        meter.add("map", mapping[1], mapping[0] * TYPICAL_REPLY_TOKENS, mapping[0])
+        meter.add("reduce", reducing[1], reducing[0] * TYPICAL_REPLY_TOKENS, reducing[0])
+        return QuestionEstimate(index=gathered.state.name, usage=meter.usage)
+
+    def _receipt(
+        self, gathered: Gathered, mapped: Mapped, last: Prompt[Scored] | None = None
+    ) -> Receipt:
+        planned, batches = gathered.planned, gathered.batches or []
+        prompts: list[Prompt[Any]] = [*batches, last] if last else batches
+        lines = [line for prompt in prompts for line in prompt.lines.values()]
         return receipt_of(
-            loaded.state,
-            loaded.material,
+            gathered.state,
+            gathered.material,
             mapped,
-            batches=len(loaded.batches),
-            budget=self._budget,
-            level=self._level,
+            gathered.can_grow,
+            budget=self._request.budget,
+            level=self._request.level,
+            planning=planned.planning,
+            kind=planned.plan.kind,
+            tables=len(planned.tables),
+            no_figures=[figure for figure in planned.figures if isinstance(figure, NoFigure)],
+            batches=len(batches),
+            lines_shortened=sum(bool(ln.source and ln.text != ln.source.text) for ln in lines),
             usage=self._meter.usage,
         )
 
 
-def _checked(question: str, services: Services) -> str:
-    is_huge = len(question) > 20 * _MOST_QUESTION_TOKENS  # not worth counting
-    text = "" if is_huge else one_line(question)
-    if is_huge or services.counter.count(text) > _MOST_QUESTION_TOKENS:
-        raise SettingsError(
-            f"The question is longer than {_MOST_QUESTION_TOKENS:,} tokens. Shorten it."
-        )
-    if not any(character.isalnum() for character in text):
-        raise SettingsError('The question is empty. Ask one, like "What are the main themes?"')
-    return text
+def _items(gathered: Gathered) -> list[Item]:
+    return [item for prompt in gathered.batches or () for item in prompt.sources(prompt.lines)[0]]
+
+
+def _sources(gathered: Gathered, markers: Markers) -> list[Source]:
+    return [item.source(marker, gathered.records) for item, marker in markers.of.items()]
+
+
+def _shown(planned: Planned) -> Plan | None:
+    return planned.plan if planned.planning == "planned" else None
+
+
+def _with_search(planned: Planned, asked: str, spent: int) -> Planned:
+    plan, search = planned.plan, shorten(one_line(asked), LONGEST_SEARCH)
+    more = {"searches": [search, *plan.searches], "entities": [search, *plan.entities]}
+    return replace(planned, plan=plan.model_copy(update=more), tokens=planned.tokens + spent)
+
+
+def _without_material(gathered: Gathered) -> str:
+    """The answer when nothing that was read bears on the question."""
+    if gathered.planned.plan.changes_within and not gathered.material.depth:
+        return " ".join(gathered.material.notes)
+    no_figures = (str(f) for f in gathered.planned.figures if isinstance(f, NoFigure))
+    return " ".join([NOTHING_RELEVANT, *no_figures])
 
 
 def _approve(estimate: QuestionEstimate, confirm: Confirm | None) -> None:

@@ -1,113 +1,148 @@
-"""Ranking single records and findings. Search finds passages, in which most records are idle."""
+"""Ranking single records. Search finds passages, in which most records are idle."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from neo4j_graphrag_ext.ask.material import Item, Match
-from neo4j_graphrag_ext.index.ids import record_id
-from neo4j_graphrag_ext.index.search import FindingHit, PassageHit
-from neo4j_graphrag_ext.index.terms import stems_of, words_by_stem
+from neo4j_graphrag_ext.index.forms import likeness
+from neo4j_graphrag_ext.index.terms import asked_stems, name_stems, stems_of, typed_words
 
-_FUSION_OFFSET = 60
-_PASSAGE_WEIGHT, _RELATED_WEIGHT = 0.3, 0.7  # a record's own words and its vector count 1
+_FUSION_OFFSET = 5
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.4  # BM25's k1 and b
-_BEST = 10
-_RELATED_WORDS = 10
-_MOST_NAMED = 20
-_COST_EFFECT = 0.6
+_COST_EFFECT = 0.25
 _LINE_BYTES = 20  # what a line costs before its text
+_OTHER_FORM_WEIGHT = 0.8
+_LEAST_LIKENESS_OF_NAMES = 0.5
+_VECTOR_WEIGHT = 1.0
 
 
-class RecordRanking:
-    """Fuses the ranks that a record gets from its own words, its passage's words and its vector."""
+class Pool:
+    """The records that any search fetched. They are the corpus in which each search is scored."""
 
-    def __init__(
-        self, question: str, by_text: Sequence[PassageHit], by_vector: Sequence[PassageHit]
-    ) -> None:
-        self._asked = stems_of(question)
-        self._passages: dict[str, list[Item]] = {}
-        self._stems: dict[Item, list[str]] = {}
-        self._names: dict[Item, str] = {}
-        self._fused: dict[Item, float] = defaultdict(float)
-        self._fuse(map(self._records_of, by_text), _PASSAGE_WEIGHT)
-        self._fuse(map(self._records_of, by_vector), 1)
-        self._scores = self._fuse_by_words(self._asked, 1)
+    def __init__(self, items: Iterable[Item] = ()) -> None:
+        self.passages: dict[str, list[Item]] = defaultdict(list)
+        self._lengths: dict[Item, int] = {}
+        self._holders: dict[str, dict[Item, int]] = defaultdict(dict)
+        self._names: dict[Item, list[str]] = {}
+        self._forms: dict[str, dict[str, float]] = {}
+        self.add(items)
 
-    def related_words(self) -> list[str]:
-        """Rare words that the best matches share: the graph's own way to put the question."""
-        best = self._best()
-        shared = Counter(stem for item in best for stem in dict.fromkeys(self._stems[item]))
-        wanted = {stem for stem, uses in shared.items() if uses > 1} - set(self._asked)
-        holders = Counter(s for stems in self._stems.values() for s in wanted.intersection(stems))
-        weight = {s: shared[s] * math.log(len(self._stems) / holders[s]) for s in sorted(wanted)}
-        words = words_by_stem(" ".join(item.text for item in best))
-        return [words[s] for s in sorted(weight, key=lambda s: -weight[s])[:_RELATED_WORDS]]
+    def add(self, items: Iterable[Item]) -> None:
+        self._forms.clear()
+        for item in (item for item in items if item not in self._lengths):
+            name = item.record.name if item.record else ""
+            stems = stems_of(item.text, name)
+            self.passages[item.id.rpartition("-")[0]].append(item)
+            self._lengths[item] = len(stems)
+            for stem, uses in Counter(stems).items():
+                self._holders[stem][item] = uses
+            if name:
+                self._names[item] = name_stems(name)
 
-    def add_related(self, words: Sequence[str], hits: Sequence[PassageHit]) -> None:
-        for hit in hits:
-            self._records_of(hit)
-        self._fuse_by_words([*self._asked, *stems_of(" ".join(words))], _RELATED_WEIGHT)
+    def unsettled_words(self, text: str) -> list[str]:
+        """The words worth seeking in other forms. English ones that occur have their stems."""
+        in_names = {stem for stems in self._names.values() for stem in stems}
 
-    def matches(self) -> list[Match]:
-        """Named entities, then the best matches however long, then the most for the tokens."""
-        fused, scores = self._fused, self._scores
-        asked = f" {' '.join(self._asked)} "
-        named = [
-            item
-            for item, name in self._names.items()
-            if item in scores and f" {' '.join(stems_of(name))} " in asked
-        ]
-        named.sort(key=lambda item: -scores[item])
-        by_value = sorted(
-            fused, key=lambda i: -fused[i] / (_LINE_BYTES + len(i.text.encode())) ** _COST_EFFECT
-        )
-        top = max(scores.values(), default=1)
-        ordered = dict.fromkeys([*named[:_MOST_NAMED], *self._best(), *by_value])
-        return [Match(item, scores.get(item, 0) / top) for item in ordered]
+        def is_settled(word: str) -> bool:
+            known = self._holders if word.islower() else in_names
+            return word.isascii() and all(stem in known for stem in stems_of(word))
 
-    def _best(self) -> list[Item]:
-        return sorted(self._fused, key=lambda item: -self._fused[item])[:_BEST]
+        return [word for word in dict.fromkeys(typed_words(text)) if not is_settled(word)]
 
-    def _records_of(self, hit: PassageHit) -> list[Item]:
-        if hit.id not in self._passages:
-            self._passages[hit.id] = []
-            for line, text in enumerate(hit.text.split("\n")):
-                id = record_id(hit.id, line)
-                item = Item(id, hit.kinds[line], text, hit.community_id, (id,))
-                self._passages[hit.id].append(item)
-                self._stems[item] = stems_of(text)
-                if hit.names and hit.names[line]:
-                    self._names[item] = hit.names[line]
-        return self._passages[hit.id]
-
-    def _fuse_by_words(self, asked: Iterable[str], weight: float) -> dict[Item, float]:
-        scores = word_scores(asked, self._stems)
-        self._fuse(([item] for item in sorted(scores, key=lambda item: -scores[item])), weight)
+    def scores(self, search: str, loose: bool = False) -> dict[Item, float]:
+        """BM25 of the items that hold one of its words, or if `loose`, another form of one."""
+        size = len(self._lengths)
+        mean_length = sum(self._lengths.values()) / (size or 1) or 1
+        scores: dict[Item, float] = defaultdict(float)
+        for forms in self._asked(search, loose):
+            best: dict[Item, float] = {}
+            for stem, weight in forms.items():
+                holders = self._holders.get(stem, {})
+                rarity = math.log(1 + (size - len(holders) + 0.5) / (len(holders) + 0.5))
+                for item, uses in holders.items():
+                    length = 1 + _LENGTH_EFFECT * (self._lengths[item] / mean_length - 1)
+                    score = weight * rarity / (1 + _SATURATION * length / uses)
+                    best[item] = max(score, best.get(item, 0))
+            for item, score in best.items():
+                scores[item] += score
         return scores
 
-    def _fuse(self, ranking: Iterable[list[Item]], weight: float) -> None:
+    def named_in(self, text: str) -> list[list[Item]]:
+        """The entities that a text names, namesakes together. A longer name hides one inside it."""
+        asked = self._asked(text, loose=True, repeats=True)
+        places: dict[tuple[int, int], dict[Item, float]] = defaultdict(dict)
+        starts = defaultdict(list)
+        for at, forms in enumerate(asked):
+            for stem in forms:
+                starts[stem].append(at)
+        for item, stems in self._names.items():
+            for at in starts.get(stems[0], ()) if stems else ():
+                fits = [f.get(s, 0) for f, s in zip(asked[at:], stems, strict=False)]
+                if len(fits) == len(stems) and min(fits) >= _LEAST_LIKENESS_OF_NAMES:
+                    places[at, at + len(stems)][item] = sum(fits)
+        return [
+            [item for item, fit in found.items() if fit == max(found.values())]
+            for (start, end), found in sorted(places.items())
+            if not any(s <= start and end <= e and e - s > end - start for s, e in places)
+        ]
+
+    def _asked(self, text: str, loose: bool, repeats: bool = False) -> list[dict[str, float]]:
+        """For each word, the stems that count as it, with their weights."""
+        words = self.unsettled_words(text) if loose else ()
+        unsettled = {stem for word in words for stem in stems_of(word)}
+        stems = asked_stems(text)
+        return [
+            self._forms_of(stem) if stem in unsettled else {stem: 1}
+            for stem in (stems if repeats else dict.fromkeys(stems))
+        ]
+
+    def _forms_of(self, stem: str) -> dict[str, float]:
+        if any(character.isdigit() for character in stem):  # order 10248 is not order 10249
+            return {stem: 1}
+        if stem not in self._forms:
+            core = stem[:2] if stem.isascii() else ""
+            others = (other for other in self._holders if other.startswith(core))
+            alike = {other: likeness(stem, other) for other in others}
+            self._forms[stem] = {o: _OTHER_FORM_WEIGHT * w for o, w in alike.items() if w} | {
+                stem: 1
+            }
+        return self._forms[stem]
+
+
+@dataclass(frozen=True)
+class Facet:
+    """One search, with the passages nearest to its vector."""
+
+    text: str
+    by_vector: Sequence[str] = ()
+    loose: bool = False
+    """Whether its words may be in other forms than the graph has, as a user's are."""
+
+
+def fuse(pool: Pool, facets: Sequence[Facet]) -> list[Match]:
+    """By rank, so that each facet gets its best records, and the shorter of two comes first."""
+    total: dict[Item, float] = defaultdict(float)
+    strongest: dict[Item, tuple[float, str]] = {}
+    for facet in facets:
+        scores = pool.scores(facet.text, facet.loose)
+        gains: dict[Item, float] = defaultdict(float)
+        for rank, item in enumerate(sorted(scores, key=lambda item: (-scores[item], item.text))):
+            gains[item] += 1 / (_FUSION_OFFSET + rank)
         rank = 0
-        for tied in ranking:
-            for item in tied:
-                self._fused[item] += weight / (_FUSION_OFFSET + rank)
-            rank += len(tied)
+        for id in facet.by_vector:
+            items = sorted(pool.passages.get(id, ()), key=lambda item: -scores.get(item, 0))
+            for item in items:
+                gains[item] += _VECTOR_WEIGHT / (_FUSION_OFFSET + rank)
+                rank += 1
+        for item, gain in gains.items():
+            total[item] += gain
+            if gain > strongest.get(item, (0, ""))[0]:
+                strongest[item] = gain, facet.text
 
+    def worth(item: Item) -> float:
+        return float(total[item] / (_LINE_BYTES + len(item.text.encode())) ** _COST_EFFECT)
 
-def rank_findings(hits: Sequence[FindingHit]) -> list[Match]:
-    return [Match(Item.of(hit.finding, hit.kind), hit.score / hits[0].score) for hit in hits]
-
-
-def word_scores(asked: Iterable[str], stems: Mapping[Item, list[str]]) -> dict[Item, float]:
-    """BM25 of the items that hold an asked stem, with the items themselves as the corpus."""
-    wanted = set(asked)
-    shared = {i: sorted(both) for i, own in stems.items() if (both := wanted.intersection(own))}
-    holders = Counter(stem for found in shared.values() for stem in found)
-    rarity = {s: math.log(1 + (len(stems) - n + 0.5) / (n + 0.5)) for s, n in holders.items()}
-    mean_length = sum(map(len, stems.values())) / len(stems) if shared else 1
-    scores = {}
-    for item, found in shared.items():
-        own = stems[item]
-        damping = _SATURATION * (1 + _LENGTH_EFFECT * (len(own) / mean_length - 1))
-        scores[item] = sum(rarity[s] / (1 + damping / own.count(s)) for s in found)
-    return scores
+    ranked = sorted(total, key=lambda item: (-worth(item), item.text))
+    return [Match(item, f'Found by searching for "{strongest[item][1]}":') for item in ranked]

@@ -5,7 +5,7 @@ from neo4j_graphrag_ext.graph.namesakes import split_tag, tag_in
 from neo4j_graphrag_ext.index.ids import community_id_in, is_record_id
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.search import Search
-from neo4j_graphrag_ext.index.terms import phrases_of
+from neo4j_graphrag_ext.index.terms import words_of
 from neo4j_graphrag_ext.results.reports import (
     CommunitySummary,
     EntityPlace,
@@ -88,8 +88,9 @@ def find_entity(reader: IndexReader, name: str) -> EntityPlaces:
         reports = reader.reports([community.id for community in path])
         places.append(_place(entity, reader.leaf_records(entity.community_id), path, reports))
     if not places:
-        hits = Search(reader).passages(phrases_of(name), 20)
-        known = (one for hit in hits for one in hit.names or () if one)
+        search = Search(reader)
+        hits = search.passages([name], 20) + search.passages_with_forms(words_of(name)[:5], 10)
+        known = (r.name for r in search.records([id for ids in hits for id in ids]) if r.name)
         similar = close_to(name, known, most=5, cutoff=0.4)
         hint = f" Similar names: {listed(similar)}." if similar else ""
         raise NotFoundError(

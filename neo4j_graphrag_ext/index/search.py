@@ -1,76 +1,77 @@
 """Full-text and vector search in one index's passages and findings."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
 from neo4j_graphrag_ext.index import statements
+from neo4j_graphrag_ext.index.bounds import Bounds
+from neo4j_graphrag_ext.index.forms import lucene_forms
 from neo4j_graphrag_ext.index.ids import index_tag
+from neo4j_graphrag_ext.index.passages import records_in
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.schema import vector_index_name
-from neo4j_graphrag_ext.results.reports import Finding, ReportKind
+from neo4j_graphrag_ext.index.terms import phrases_of
+from neo4j_graphrag_ext.results.reports import StoredRecord
 
 _CYPHER = statements.load("search")
 
 
-@dataclass(frozen=True)
-class PassageHit:
-    id: str
-    community_id: str
-    score: float
-    text: str
-    kinds: list[Literal["entity", "relationship", "claim"]]
-    names: list[str] | None
-
-
-@dataclass(frozen=True)
-class FindingHit:
-    finding: Finding
-    kind: ReportKind
-    score: float
-
-
 class Search:
-    """Hits come best first."""
+    """Each method runs many searches in one statement, and gives each one's ids, the best first."""
 
-    def __init__(self, reader: IndexReader) -> None:
+    def __init__(self, reader: IndexReader, bounds: Bounds | None = None) -> None:
         self._reader = reader
         self._state = reader.state
+        self._bounds = bounds or Bounds()
 
-    def passages(self, phrases: list[str], most: int) -> list[PassageHit]:
-        if not phrases:
-            return []
-        return self._hits("by_text", query=self._lucene(phrases), most=most)
+    def passages(self, texts: Sequence[str], most: int) -> list[list[str]]:
+        return self._by_text("by_text", [_quoted(text) for text in texts], most)
 
-    def similar_passages(self, vector: list[float], most: int) -> list[PassageHit]:
+    def passages_with_forms(self, words: Sequence[str], most: int) -> list[list[str]]:
+        return self._by_text("by_text", [lucene_forms(word) for word in words], most)
+
+    def findings(self, texts: Sequence[str], most: int) -> list[list[str]]:
+        return self._by_text("findings", [_quoted(text) for text in texts], most)
+
+    def similar_passages(self, vectors: list[list[float]], most: int) -> list[list[str]]:
         state = self._state
-        return self._hits(
-            "by_vector_index" if state.vector_indexed else "by_vector_scan",
+        # Neo4j cannot filter a vector index before it ranks.
+        is_indexed = state.vector_indexed and not self._bounds.scope
+        return self._ids(
+            "by_vector_index" if is_indexed else "by_vector_scan",
             vector_index=vector_index_name(state.vector_property),
             property=state.vector_property,
-            vector=vector,
+            vectors=vectors,
             most=most,
         )
 
-    def findings(self, phrases: list[str], most: int) -> list[FindingHit]:
-        if not phrases:
-            return []
-        [row] = self._reader.read(
-            _CYPHER["findings"],
-            query=self._lucene(phrases),
-            most=most,
+    def records(self, passage_ids: Sequence[str]) -> list[StoredRecord]:
+        """Those of the passages' records that are within the bounds."""
+        found = records_in(self._reader.database, self._state.name, list(passage_ids))
+        return [record for record in found if self._bounds.holds(record)]
+
+    def mentioning(self, names_or_keys: list[str]) -> list[StoredRecord]:
+        lower = [name.lower() for name in names_or_keys]
+        return (
+            self.records(self._ids("mentioning", keys=names_or_keys, names=lower)[0])
+            if lower
+            else []
         )
-        return [
-            FindingHit(Finding.model_validate(f), kind, score) for f, kind, score in row["hits"]
-        ]
 
-    def _hits(self, name: str, **parameters: Any) -> list[PassageHit]:
-        statement = _CYPHER[name].replace("$$HITS", _CYPHER["hits"])
-        [row] = self._reader.read(statement, **parameters)
-        return [PassageHit(*hit) for hit in row["hits"]]
+    def _by_text(self, name: str, clauses: list[str], most: int) -> list[list[str]]:
+        # The tag filters inside Lucene, so a large index cannot crowd out a small one.
+        tag = f"+scope:{index_tag(self._state.name)}^0"
+        queries = [f"{tag} +(text:({one}) search_words:({one}))" for one in clauses if one]
+        found = iter(self._ids(name, queries=queries, most=most) if queries else ())
+        return [next(found) if one else [] for one in clauses]
 
-    def _lucene(self, phrases: list[str]) -> str:
-        # Inside quotes nothing else is syntax. The scope filters before the limit, so a large
-        # index cannot crowd out a small one.
-        quoted = " ".join(f'"{p.replace(chr(92), " ").replace(chr(34), " ")}"' for p in phrases)
-        matches = f"text:({quoted}) search_words:({quoted})"
-        return f"+scope:{index_tag(self._state.name)}^0 +({matches})"
+    def _ids(self, name: str, **parameters: Any) -> list[list[str]]:
+        statement = _CYPHER[name].replace("$$IDS", _CYPHER["ids"])
+        statement = statement.replace("$$WITHIN", _CYPHER["within"])
+        rows = self._reader.read(statement, **parameters, **self._bounds.parameters())
+        return [row["ids"] for row in rows]
+
+
+def _quoted(text: str) -> str:
+    """Inside quotes nothing else is syntax."""
+    return " ".join(f'"{p.replace("\\", " ").replace('"', " ")}"' for p in phrases_of(text))

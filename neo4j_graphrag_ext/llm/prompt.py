@@ -17,7 +17,9 @@ PROMPT_VERSION = 2
 _STAGES: dict[str, Stage] = {
     "report": "report",
     "amendment": "report",
+    "plan": "plan",
     "map": "map",
+    "answer": "reduce",
     "reduce": "reduce",
 }
 _CHAT_FRAMING_TOKENS = 24
@@ -76,18 +78,31 @@ class Prompt[Source]:
         return [source for source in known if source is not None], len(wanted) - len(known)
 
 
+def prompt_text(name: str) -> str:
+    return (files(__package__) / "prompts" / f"{name}.txt").read_text("utf-8").strip()
+
+
 class Template:
-    """A task's instructions are `prompts/TASK.txt`, and its reply's schema `prompts/TASK.json`."""
+    """A task's instructions are `prompts/TASK.txt`, and its reply's schema `prompts/TASK.json`.
+
+    `more` adds to the instructions, and `fields` to the schema.
+    """
 
     def __init__(
-        self, task: str, counter: TokenCounter, language: str = "", instructions: str = ""
+        self,
+        task: str,
+        counter: TokenCounter,
+        language: str = "",
+        instructions: str = "",
+        more: str = "",
+        fields: dict[str, Any] | None = None,
     ) -> None:
         self._stage = _STAGES[task]
         self.counter = counter
         folder = files(__package__) / "prompts"
         followed = "data" if self._stage == "report" else "question"
         parts = [
-            (folder / f"{task}.txt").read_text("utf-8").strip(),
+            f"{prompt_text(task)}\n{more}".strip(),
             f"Write in {inert(one_line(language)) or f'the language of the {followed}'}.",
             instructions.strip()
             and f"The owner of the graph adds: {inert(one_line(instructions))}",
@@ -95,6 +110,9 @@ class Template:
         self._system = "\n\n".join(filter(None, parts))
         schema_file = folder / f"{task}.json"
         self._schema = json.loads(schema_file.read_bytes()) if schema_file.is_file() else None
+        if self._schema and fields:
+            self._schema["schema"]["properties"] |= fields
+            self._schema["schema"]["required"] += list(fields)
         self._system_tokens = counter.count(self._system)
         schema = json.dumps(self._schema, separators=(",", ":")) if self._schema else ""
         self._extra_tokens = counter.count(schema) + _CHAT_FRAMING_TOKENS

@@ -1,19 +1,22 @@
 """A question's context, points and answer."""
 
+from textwrap import indent
 from typing import Literal
 
 from neo4j_graphrag_ext.errors import ExitStatus
-from neo4j_graphrag_ext.results.base import Result, duration
-from neo4j_graphrag_ext.results.reports import StoredRecord
+from neo4j_graphrag_ext.results.base import Result
+from neo4j_graphrag_ext.results.questions import Plan
+from neo4j_graphrag_ext.results.receipts import Receipt
+from neo4j_graphrag_ext.results.reports import Finding, StoredRecord
+from neo4j_graphrag_ext.results.tables import Table
 from neo4j_graphrag_ext.results.usage import Usage
 from neo4j_graphrag_ext.text import counted, listed, shorten
 
-SourceKind = Literal["finding", "entity", "relationship", "claim"]
-SearchKind = Literal["none", "text", "text and vectors", "text (vectors failed)"]
+SourceKind = Literal["finding", "entity", "relationship", "claim", "table"]
 
 
 class Source(Result):
-    """A finding or a record that was read."""
+    """A finding, a record or a table that was read."""
 
     marker: str = ""
     """What stands for it in the answer's text, such as `f1` in `[f1]`."""
@@ -27,86 +30,16 @@ class Source(Result):
     """False when a high finding rests on more. `show` on its id gives them all."""
     chunks: list[str]
     documents: list[str]
+    table: Table | None = None
 
     def __str__(self) -> str:
+        if self.table:
+            return f"[{self.marker}] " + indent(str(self.table), "     ").lstrip()
         notes = [f"{self.kind} {self.id}"]
         notes += ["from an extract"] if self.from_extract else []
         notes += [] if self.records else ["no evidence"]
         notes += [f"in {listed(self.documents, 3)}"] if self.documents else []
         return f"[{self.marker}] {shorten(self.text, 160)}\n     {'; '.join(notes)}"
-
-
-class Receipt(Result):
-    """What a question read, and what it did not."""
-
-    index: str
-    version: int
-    age_seconds: int
-    budget: int | None
-    level: int | None
-    entities: int
-    entities_covered: int
-    entities_by_level: dict[int, int]
-    """How many entities were under the reports read at each level."""
-    reports_read: int
-    extracts_read: int
-    findings_read: int
-    """Matching findings, beyond those of the reports read."""
-    records_read: int
-    matches_unread: int
-    """Of the best matches that search fetched, those that did not fit."""
-    search: SearchKind
-    batches: int
-    failed_batches: int = 0
-    tokens_unread: int = 0
-    """The size of the failed batches."""
-    points: int = 0
-    points_dropped: int = 0
-    """Useful points for which the reduce had no room."""
-    points_without_evidence: int = 0
-    invalid_citations: int = 0
-    cut_off: bool = False
-    uncited: bool = False
-    larger_budget_would_help: bool
-    usage: Usage = Usage()
-
-    def __str__(self) -> str:
-        levels = sorted(self.entities_by_level) or [0]
-        depth = f"level {levels[0]}" if len(levels) == 1 else f"levels {levels[0]}-{levels[-1]}"
-        # Rounded down, so that 100% means all.
-        share = 100 * self.entities_covered // self.entities if self.entities else 100
-        parts = [
-            f"Read {share}% of entities in {counted(self.reports_read, 'report')} at {depth}"
-            + (f" ({counted(self.extracts_read, 'extract')})" if self.extracts_read else ""),
-            counted(self.records_read, "raw record"),
-            self.matches_unread
-            and f"{counted(self.matches_unread, 'match', 'matches')} did not fit",
-            self.points_dropped and f"{counted(self.points_dropped, 'point')} dropped",
-            self.points_without_evidence
-            and f"{counted(self.points_without_evidence, 'point')} without evidence dropped",
-            self.invalid_citations
-            and f"{counted(self.invalid_citations, 'false citation')} removed",
-            self.failed_batches
-            and f"{self.failed_batches} of {self.batches} batches FAILED, "
-            f"so {self.tokens_unread:,} tokens went unread",
-            self.uncited and "the answer cites NOTHING",
-            self.cut_off and "the answer was CUT OFF",
-            self.search == "text (vectors failed)" and "vector search FAILED",
-            str(self.usage),
-            f"index {duration(self.age_seconds)} old",
-        ]
-        advice = " A larger --budget would help." if self.larger_budget_would_help else ""
-        return "; ".join(str(part) for part in parts if part) + "." + advice
-
-    def explain(self) -> str:
-        fields = self.model_dump(exclude={"usage"})
-        lines = [f"{name.replace('_', ' ')}: {value}" for name, value in fields.items()]
-        lines += [
-            f"{stage}: {counted(used.calls, 'call')}, {used.prompt_tokens:,} prompt tokens, "
-            f"{used.output_tokens:,} output tokens"
-            for stage, used in self.usage.stages.items()
-        ]
-        return "\n".join(lines)
 
 
 class Reading(Result):
@@ -145,10 +78,13 @@ class Points(Result):
 
     question: str
     points: list[Point]
+    tables: list[Table] = []
+    plan: Plan | None = None
     receipt: Receipt
 
     def __str__(self) -> str:
-        return "\n".join([*(f"{p.score:3.0f} {p}" for p in self.points), str(self.receipt)])
+        points = (f"{point.score:3.0f} {point}" for point in self.points)
+        return "\n".join([*map(str, self.tables), *points, str(self.receipt)])
 
 
 class Answer(Result):
@@ -157,6 +93,10 @@ class Answer(Result):
     answer: str
     extractive: bool
     sources: list[Source]
+    tables: list[Table] = []
+    """All that were computed. Those that the answer cites are also among its sources."""
+    plan: Plan | None = None
+    """None if no model planned the question."""
     read: Reading
     receipt: Receipt
 
@@ -173,10 +113,43 @@ class Answer(Result):
 
 
 class QuestionEstimate(Result):
-    """A question's cost, retries aside."""
+    """A question's cost at most, retries aside."""
 
     index: str
     usage: Usage
 
     def __str__(self) -> str:
-        return f"This question would take about {self.usage}."
+        return f"This question would take up to about {self.usage}."
+
+
+class Matches(Result):
+    """What a search found, the best first."""
+
+    records: list[StoredRecord]
+    findings: list[Finding]
+    more: bool
+    """Whether further records match."""
+
+    def __str__(self) -> str:
+        parts = [
+            self.records and "\n".join(["Records:", *(f"- {r}" for r in self.records)]),
+            self.findings and "\n".join(["Findings:", *(f"- {f}" for f in self.findings)]),
+            self.more and "More records match than these.",
+        ]
+        return "\n\n".join(str(part) for part in parts if part) or "Nothing matches."
+
+
+class Neighbourhood(Result):
+    """An entity with its relationships, from both ends, and the claims about it."""
+
+    entity: StoredRecord
+    records: list[StoredRecord]
+    total: int
+    """How many there are, with those that are not listed."""
+
+    def __str__(self) -> str:
+        kinds = "relationship or claim", "relationships and claims"
+        left = self.total - len(self.records)
+        lines = [f"- {record.text} ({record.id})" for record in self.records]
+        lines += [f"{left:,} more are not listed."] if left else []
+        return "\n".join([str(self.entity), f"It has {counted(self.total, *kinds)}.", *lines])

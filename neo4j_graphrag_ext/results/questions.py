@@ -46,8 +46,6 @@ class Plan(Result):
     """Those to which the question limits itself."""
     changes_within: timedelta | None = None
     """How far back it asks what changed in the graph."""
-    wants_figure: bool = False
-    """Whether it asks for a count, a total or a ranking."""
 
     def __str__(self) -> str:
         lines = [f"kind: {self.kind}", f"asked as: {self.question}"]

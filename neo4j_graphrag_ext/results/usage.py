@@ -8,7 +8,7 @@ from pydantic import Field, computed_field
 from neo4j_graphrag_ext.results.base import Result
 from neo4j_graphrag_ext.text import counted
 
-Stage = Literal["report", "embedding", "map", "reduce"]
+Stage = Literal["report", "embedding", "plan", "map", "reduce"]
 
 
 class StageUsage(Result):

@@ -2,23 +2,43 @@
 
 import json
 import signal
+import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.interfaces.cli import options, terminal
+from neo4j_graphrag_ext.interfaces.cli.conversation import converse
 from neo4j_graphrag_ext.interfaces.cli.terminal import emit, say
+
+if TYPE_CHECKING:
+    from neo4j_graphrag_ext.results.answers import Answer
 
 
 @click.command()
-@click.argument("question", nargs=-1, required=True)
-@click.option("--budget", type=int, help="Prompt tokens, map and reduce together. [default: 24000]")
+@click.argument("question", nargs=-1)
+@click.option(
+    "--document",
+    "documents",
+    metavar="NAME",
+    multiple=True,
+    help="Read only this document. Repeat it for more.",
+)
+@click.option(
+    "--label",
+    "labels",
+    metavar="LABEL",
+    multiple=True,
+    help="Read only entities with this label. Repeat it for more.",
+)
+@click.option("--under", metavar="ID", help="Read only this community and those under it.")
+@click.option("--budget", type=int, help="Prompt tokens, all calls together. [default: 24000]")
 @click.option("--level", type=int, help="Read every report at this depth instead. 0 is the root.")
 @click.option("--yes", "-y", is_flag=True, help="Go on when a level takes over a million tokens.")
 @options.dry_run
-@click.option("--explain", is_flag=True, help="Print the receipt in full.")
+@click.option("--explain", is_flag=True, help="Print the plan, and the receipt in full.")
 @click.option("--html", type=options.FILE, help="Also write the answer on a map, to this file.")
 @options.extractive
 @options.index
@@ -26,8 +46,6 @@ from neo4j_graphrag_ext.interfaces.cli.terminal import emit, say
 @options.as_json
 def ask(
     question: tuple[str, ...],
-    budget: int | None,
-    level: int | None,
     yes: bool,
     dry_run: bool,
     explain: bool,
@@ -35,25 +53,39 @@ def ask(
     as_json: bool,
     **given: Any,
 ) -> int:
-    """Answer a question about the whole graph, with citations."""
-    text = " ".join(question)
+    """Answer a question about the graph, with citations. With no QUESTION, hold a conversation."""
+    asked = {name: given.pop(name) for name in ("documents", "labels", "under", "budget", "level")}
+    if not question and (dry_run or as_json or not sys.stdin.isatty()):
+        raise click.UsageError(
+            "Missing argument 'QUESTION'. A conversation needs a terminal, and goes without "
+            "--dry-run and --json."
+        )
     if html:
         terminal.check_page_path(html)
     with options.open_index(**given) as index:
+        history: list[Answer] = []
+
+        def answer_to(text: str) -> int:
+            answer = index.ask(
+                text,
+                history=history,
+                on_text=None if as_json else terminal.stream,
+                confirm=terminal.asking(yes, "Spend it?"),
+                **asked,
+            )
+            history.append(answer)
+            status = emit(answer, True) if as_json else terminal.finish_answer(answer, explain)
+            if html:
+                terminal.save_page(html, index.explore(answer))
+                say(f"Wrote {html}.", err=True)
+            return status
+
         if dry_run:
-            return emit(index.estimate(text, budget=budget, level=level), as_json)
-        answer = index.ask(
-            text,
-            budget=budget,
-            level=level,
-            on_text=None if as_json else terminal.stream,
-            confirm=terminal.asking(yes, "Spend it?"),
-        )
-        status = emit(answer, True) if as_json else terminal.finish_answer(answer, explain)
-        if html:
-            terminal.save_page(html, index.explore(answer))
-            say(f"Wrote {html}.", err=True)
-    return status
+            return emit(index.estimate(" ".join(question), **asked), as_json)
+        if question:
+            return answer_to(" ".join(question))
+        index.estimate("Is there an index?", **asked)  # a wrong option fails before any typing
+        return converse(answer_to, history.clear)
 
 
 @click.command()

@@ -34,7 +34,8 @@ def stream(piece: str) -> None:
 
 def finish_answer(answer: Answer, explain: bool = False) -> int:
     """Print what follows the streamed text."""
-    parts = [answer.source_list(), str(answer.receipt), explain and answer.receipt.explain()]
+    parts = [answer.source_list(), str(answer.receipt)]
+    parts += [str(answer.plan or ""), answer.receipt.explain()] if explain else []
     say("\n\n".join(["", *(part for part in parts if part)]))
     return answer.exit_status
 

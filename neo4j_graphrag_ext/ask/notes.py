@@ -1,0 +1,41 @@
+"""What the model is told about how much it was given."""
+
+from neo4j_graphrag_ext.results.receipts import Receipt
+from neo4j_graphrag_ext.text import counted
+
+
+def notes_on(receipt: Receipt, material_notes: list[str], totals: dict[str, int]) -> list[str]:
+    """`totals` counts the relationships and claims of each entity that the question names."""
+    notes = [_extent(receipt), *material_notes]
+    for name, total in totals.items():
+        has = f"{name} has {counted(total, 'relationship or claim', 'relationships and claims')}"
+        left = receipt.relationships_unread.get(name, 0)
+        read = f"{total - left:,} were read and {left:,} were not" if left else "all were read"
+        notes.append(f"{has}, of which {read}.")
+    if receipt.batches:
+        notes.append("The points are a digest of what was read, so a list of them may be partial.")
+    if receipt.failed_batches:
+        notes.append(f"{receipt.failed_batches} of {receipt.batches} batches could not be read.")
+    return [*notes, *map(str, receipt.no_figures)]
+
+
+def _extent(receipt: Receipt) -> str:
+    place = f"The part of the graph {receipt.scope}" if receipt.scope else "The graph"
+    size = f"{place} has {counted(receipt.records, 'record')}"
+    if receipt.records_read >= receipt.records:
+        return f"{size}, and all were read."
+    read = receipt.records_read + receipt.findings_read
+    matched = f"{'at least ' * receipt.more_matches}{read + receipt.matches_unread:,}"
+    reports = (
+        f" Beyond those, {counted(receipt.entities_summarised, 'entity', 'entities')} were only "
+        f"summarised, in {counted(receipt.reports_read, 'report')}."
+    ) * bool(receipt.reports_read)
+    if receipt.matches_unread or receipt.more_matches:
+        return (
+            f"You have a sample. {size}. Search matched {matched} records and findings, of which "
+            f"the best {read:,} were read.{reports}"
+        )
+    return (
+        f"{size}. All {read:,} records and findings that search matched were read, but it misses "
+        f"what is worded otherwise, so a list may be partial.{reports}"
+    )
