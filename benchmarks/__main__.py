@@ -15,6 +15,7 @@ from benchmarks.interfaces import measure_interfaces
 from benchmarks.peer import measure_peer
 from benchmarks.recall import measure_recall
 from benchmarks.table import Table
+from tests.graphs import DEMO
 
 DEFAULT_GRAPHS = {
     "graphs": NAMES,
@@ -22,8 +23,8 @@ DEFAULT_GRAPHS = {
     "peer": ["wordnet-20k"],
     "slots": ["wordnet-20k"],
     "interfaces": ["wordnet"],
-    "recall": ["planted"],
-    "recall-minilm": ["planted"],
+    "recall": [str(DEMO)],
+    "recall-minilm": [str(DEMO)],
     "drift": ["wordnet-20k"],
     "coherence": ["sparse"],
 }
@@ -55,7 +56,7 @@ def main(
 ) -> None:
     """Measure the product on real Neo4j against a scripted model, and print a table.
 
-    The figures say nothing about the quality of answers. With no PART, all are run.
+    With no PART, all are run. For the quality of answers, see `python -m benchmarks.quality`.
 
     \b
     graphs         only build the graph folders

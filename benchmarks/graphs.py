@@ -8,7 +8,6 @@ from pathlib import Path
 
 from benchmarks import sources
 from benchmarks.folder import Graph, Row, relationship
-from benchmarks.planted import plant
 
 LINK = ("SEE_ALSO", "is related to")
 
@@ -128,7 +127,6 @@ SOURCES = {"wordnet": sources.wordnet, "debian": sources.debian}
 FROM_WORDNET: dict[str, Callable[[Graph], Graph]] = {
     "wordnet-2k": lambda wordnet: around_music(wordnet, 2_000),
     "wordnet-20k": lambda wordnet: around_music(wordnet, 20_000),
-    "planted": lambda wordnet: plant(around_music(wordnet, 20_000)),
     "million": million,
     "star": star,
     "dense": dense,

@@ -37,16 +37,12 @@ TARGETS = {
     ("wordnet", "Opening the page"): (AT_MOST, 2),
     (None, "Drift: reports, change from a fresh build"): (AT_MOST, 0.15),
     (None, "Drift: inside one leaf, change from a fresh build"): (AT_MOST, 0.15),
-    (None, "No embeddings: narrow, entity named"): (AT_LEAST, 1),
-    (None, "No embeddings: narrow, not named"): (AT_LEAST, 0.55),
-    (None, "No embeddings: list all"): (AT_LEAST, 0.95),
-    (None, "No embeddings: global"): (AT_LEAST, 0.5),
-    (None, "No embeddings: planted facts"): (AT_LEAST, 0.98),
-    (None, "MiniLM: narrow, entity named"): (AT_LEAST, 1),
-    (None, "MiniLM: narrow, not named"): (AT_LEAST, 0.8),
-    (None, "MiniLM: list all"): (AT_LEAST, 0.95),
-    (None, "MiniLM: global"): (AT_LEAST, 0.65),
-    (None, "MiniLM: planted facts"): (AT_LEAST, 0.98),
+    **{(None, f"{mode}: global"): (AT_LEAST, 0.85) for mode in ("No embeddings", "MiniLM")},
+    **{
+        (None, f"{mode}: {kind}"): (AT_LEAST, 0.92)
+        for mode in ("No embeddings", "MiniLM")
+        for kind in ("aggregate", "narrow", "multihop")
+    },
 }
 
 

@@ -17,6 +17,7 @@ from neo4j_graphrag_ext.results.tables import Table
 try:
     from neo4j_graphrag.generation import RagTemplate
     from neo4j_graphrag.retrievers.base import Retriever
+    from neo4j_graphrag.tool import ObjectParameter
     from neo4j_graphrag.types import RawSearchResult, RetrieverResultItem
 except ImportError as error:
     raise ImportError(
@@ -107,6 +108,14 @@ class CommunityRetriever(Retriever):
         return RawSearchResult(
             records=records, metadata={"receipt": receipt.model_dump(mode="json")}
         )
+
+    def get_parameters(
+        self, parameter_descriptions: dict[str, str] | None = None
+    ) -> ObjectParameter:
+        """As a tool it takes only text and a number: the others are for the program to give."""
+        parameters = super().get_parameters(parameter_descriptions)
+        del parameters.properties["filters"], parameters.properties["history"]
+        return parameters
 
     def default_record_formatter(self, record: neo4j.Record) -> RetrieverResultItem:
         return RetrieverResultItem(

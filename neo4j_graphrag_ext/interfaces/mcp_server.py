@@ -102,12 +102,15 @@ def build_server(graph: GraphRAGIndex, names: Sequence[str] = ()) -> MCPServer[N
     ) -> str:
         """Answer a question about the whole graph, with cited sources and what was not read."""
         with _explaining_errors():
-            scope: dict[str, Any] = {
-                "documents": documents,
-                "labels": labels,
-                "under": under or None,
-            }
-            answer = served.ask(question, index, history=history, budget=budget, **scope)
+            answer = served.ask(
+                question,
+                index,
+                history=history,
+                documents=documents,
+                labels=labels,
+                under=under or None,
+                budget=budget,
+            )
         # Advice is for a caller who can follow it.
         advice = _in_our_terms(BUDGET_ADVICE) if budget < most else ""
         receipt = str(answer.receipt).replace(BUDGET_ADVICE, advice)

@@ -31,7 +31,7 @@ def mapped(model):
 @pytest.mark.core
 def test_a_question_keeps_to_its_budget_and_a_larger_one_reads_more(index, model):
     receipts = []
-    for budget in (3000, 9000, None):
+    for budget in (3000, 14000, None):
         model.reset()
         receipts.append(receipt := index.ask("Which villager trades?", budget=budget).receipt)
         assert sum(call.prompt_tokens for call in model.calls) <= (budget or 24000) * 1.02
@@ -122,7 +122,7 @@ def test_context_and_points_stop_early(index, model):
     context = index.context(LLAMAS)
     assert model.calls == []
     points = index.points(LLAMAS)
-    assert sorted(call.data for call in model.calls) == sorted(context.batches)
+    assert sorted(call.data for call in model.calls_of("map")) == sorted(context.batches)
     assert "llamas" in points.points[0].text
     assert {s.id for p in points.points for s in p.sources} <= {s.id for s in context.sources}
 

@@ -61,3 +61,37 @@ def test_a_small_tenant_beside_a_large_one_loses_nothing(graph, open_index):
     index.refresh()
     found = records_for(index, "llamas", index="small", budget=3000)
     assert found == ["Hermit: Has a barn, a well and llamas."]
+
+
+NAMES_IN_OTHER_FORMS = {
+    "운영팀": "운영팀이 무엇을 했나요?",
+    "Онежская пристань": "Кто работал на Онежской пристани?",
+    "ÜSKÜDAR KIYISI": "Üsküdar kıyısında ne var?",
+    "Liman": "Limanlardan hangisi eski?",
+    "سوق مطرح": "من يعمل بالسوق؟",
+    "המגדלור": "מי גר במגדלור?",
+    "Helsinki": "Mitä tapahtui Helsingissä?",
+    "Kraków": "Co jest w Krakowie?",
+    "Πειραιάς": "Τι έγινε στον Πειραιά;",
+    "बंदरगाह": "बंदरगाहों में क्या हुआ?",
+    "Spediteur": "Welche Spediteure kamen zu spät?",
+    "WEISSTURM": "Wo steht der Weißturm?",
+    "L'Hirondelle": "Que sait-on sur Hirondelle ?",
+    "WHO": "What does WHO advise?",
+    "IT": "Who runs IT?",
+    "US": "What about the US?",
+}
+
+
+def test_names_are_found_in_other_forms_and_in_capitals(graph, open_index):
+    filler = "Who told us that it is so? Кто там? Welche kamen?"
+    graph.add({"id": f"Other {n}", "description": filler} for n in range(600))
+    graph.add({"id": name, "description": "Thing."} for name in NAMES_IN_OTHER_FORMS)
+    index = open_index(extractive=True)
+    index.refresh()
+    found = {
+        name: f"{name}: Thing." in records_for(index, question, budget=3000)[:20]
+        for name, question in NAMES_IN_OTHER_FORMS.items()
+    }
+    assert found == dict.fromkeys(NAMES_IN_OTHER_FORMS, True)
+    assert index.search("Hirondelle").records[0].name == "L'Hirondelle"

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo4j_graphrag_ext.ask.material import Item, Match
+from neo4j_graphrag_ext.ask.material import Match
 from neo4j_graphrag_ext.ask.selection import (
     budgeted_cut,
     fill_depth,
@@ -12,6 +12,7 @@ from neo4j_graphrag_ext.ask.selection import (
     room_for_breadth,
 )
 from neo4j_graphrag_ext.results.reports import CommunitySummary
+from tests.ask.parts import record
 
 shapes = st.recursive(
     st.integers(1, 50), lambda below: st.lists(below, min_size=2, max_size=4), max_leaves=30
@@ -49,7 +50,7 @@ class Tree:
 
 
 def match(text, community_id="0", kind="entity"):
-    return Match(Item(text, kind, text, community_id, ()), 1)
+    return Match(record(text, kind=kind, community_id=community_id), "Found:")
 
 
 def size(item):
@@ -59,7 +60,7 @@ def size(item):
 @given(shapes, st.integers(0, 6))
 def test_a_level_covers_every_entity_once(shape, level):
     tree = Tree(shape)
-    cut = level_cut(tree.root, level, tree.children)
+    cut = level_cut([tree.root], level, tree.children)
     assert tree.is_covered_once(cut)
     assert all(c.level == level or (c.level < level and not c.child_count) for c in cut)
 
@@ -67,7 +68,7 @@ def test_a_level_covers_every_entity_once(shape, level):
 @given(shapes, st.integers(100, 4000))
 def test_a_budgeted_cut_covers_every_entity_once_and_uses_its_room(shape, room):
     tree = Tree(shape)
-    cut = budgeted_cut(tree.root, room, {}, tree.children)
+    cut = budgeted_cut([tree.root], room, {}, tree.children, 100)
     assert tree.is_covered_once(cut)
     assert 100 * len(cut) <= room
     assert all(100 * (len(cut) + c.child_count - 1) > room for c in cut if c.child_count)
@@ -76,21 +77,25 @@ def test_a_budgeted_cut_covers_every_entity_once_and_uses_its_room(shape, room):
 def test_the_cut_opens_where_the_question_matches():
     tree = Tree([[50, 50], [1, 1]])
     interest = interest_by_community([match("x", "011")], {"011": ["011", "01", "0"]})
-    assert {c.id for c in budgeted_cut(tree.root, 300, {}, tree.children)} == {"000", "001", "01"}
-    cut = budgeted_cut(tree.root, 300, interest, tree.children)
+    assert [c.id for c in budgeted_cut([tree.root], 300, {}, tree.children, 100)] == [
+        "001",
+        "000",
+        "01",
+    ]
+    cut = budgeted_cut([tree.root], 300, interest, tree.children, 100)
     assert {community.id for community in cut} == {"00", "010", "011"}
 
 
 @given(st.lists(st.integers(1, 90)), st.lists(st.integers(1, 90)), st.integers(0, 600))
 def test_every_match_is_read_or_counted(record_sizes, finding_sizes, room):
     records = [match("r" * length) for length in record_sizes]
-    findings = [match("f" * length, kind="finding") for length in finding_sizes]
-    taken, unread = fill_depth(records, findings, room, size)
+    findings = [match("f" * length, kind="claim") for length in finding_sizes]
+    taken, unread = fill_depth([(findings, 0.15), (records, 1)], room, size)
     assert Counter(taken + unread) == Counter(records + findings)
     assert sum(size(one.item) for one in taken) <= room
     assert not unread or sum(record_sizes + finding_sizes) > room
 
 
 def test_breadth_gets_what_the_matches_cannot_use():
-    assert room_for_breadth(1000, [match("x" * 100)], size) == 900
-    assert room_for_breadth(1000, [match("x" * 100)] * 20, size) == 500
+    assert room_for_breadth(1000, [match("x" * 100)], size, 0.5) == 900
+    assert room_for_breadth(1000, [match("x" * 100)] * 20, size, 0.5) == 500

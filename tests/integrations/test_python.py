@@ -87,7 +87,7 @@ def test_from_async_code(graph, model, open_index):
 
     for village, answer in enumerate(asyncio.run(main())):
         assert f"v{village}p1x" in answer.answer.splitlines()[0]
-        assert answer.receipt.usage.calls == answer.receipt.batches + 1
+        assert answer.receipt.usage.calls == answer.receipt.batches + 2
 
 
 def test_a_driver_that_is_passed_stays_open(graph, environment):

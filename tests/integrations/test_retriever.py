@@ -51,22 +51,22 @@ def test_their_one_call_is_the_reduce_and_its_citations_resolve(index, model):
         assert sources and CITED_ID.findall(item.content) == [source["id"] for source in sources]
         assert all(source["text"] in str(index.show(source["id"])) for source in sources)
     receipt = result.retriever_result.metadata["receipt"]
-    assert receipt["usage"]["calls"] == len(model.calls_of("map"))
+    assert receipt["usage"]["calls"] == 1 + len(model.calls_of("map"))
 
 
 def test_the_budget_covers_their_call_with_all_its_ids(index, model):
     model.script = points_reply(
         lambda call: [
             {"text": f"Point {n}.", "score": 90 - n, "evidence": call.ids[n : n + 12]}
-            for n in range(10)
+            for n in range(16)
         ]
     )
     result = rag_over(CommunityRetriever(index, budget=4000)).search(QUESTION, return_context=True)
     found = result.retriever_result
     count = load_counter("estimate").count
     assert count(model.calls[-1].prompt) + sum(c.prompt_tokens for c in model.calls[:-1]) <= 4000
-    assert 1 < len(found.items) < 10
-    assert found.metadata["receipt"]["points_dropped"] == 10 - len(found.items)
+    assert 1 < len(found.items) < 16
+    assert found.metadata["receipt"]["points_dropped"] == 16 - len(found.items)
 
 
 def test_as_a_tool(index, driver):

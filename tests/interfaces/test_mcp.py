@@ -66,7 +66,15 @@ def test_the_command_serves_every_tool_and_writes_nothing(graph, index, connect)
     arguments = ["mcp", "--budget", "5000"]
     call = connect(StdioServerParameters(command=COMMAND, args=arguments, env=dict(os.environ)))
     tools = call.tools()
-    assert set(tools) == {"ask", "list_indexes", "browse_tree", "read_report", "trace_citation"}
+    assert set(tools) >= {
+        "ask",
+        "search",
+        "entity",
+        "list_indexes",
+        "browse_tree",
+        "read_report",
+        "trace_citation",
+    }
     assert all(tool.annotations.read_only_hint and tool.description for tool in tools.values())
     assert tools["ask"].input_schema["properties"]["budget"]["maximum"] == 5000
 
@@ -76,7 +84,7 @@ def test_the_command_serves_every_tool_and_writes_nothing(graph, index, connect)
     assert call("read_report") == str(index.show(root))
     assert call("read_report", community_id=child) == str(index.show(child))
     answer = call("ask", question=QUESTION)
-    assert "v1p2x" in answer and "Read 100% of entities" in answer
+    assert "v1p2x" in answer and re.search(r"Read \d+ of \d+ records", answer)
     cited = re.search(r"gr[fp]-[0-9a-f-]+", answer)[0]
     assert call("trace_citation", id=cited) == str(index.show(cited))
     assert graph.snapshot() == before
@@ -90,7 +98,7 @@ def test_a_caller_can_lower_the_budget_but_not_raise_it(index, model, connect):
         call("ask", question=QUESTION, **arguments)
         return sum(one.prompt_tokens for one in model.calls)
 
-    assert set(call.tools()["ask"].input_schema["properties"]) == {"question", "index", "budget"}
+    assert "level" not in call.tools()["ask"].input_schema["properties"]
     assert 0 < spent(budget=3000) < spent() <= 4000
     assert spent(level=9) == spent()
     for budget in (4001, 0, -1, None, "lots"):

@@ -21,12 +21,18 @@ def index(graph, model, open_index, short_pauses):
     return index
 
 
+def first(model):
+    return model.calls_of("map")[0].data
+
+
 def first_batch_gets(reply, model, others=None):
-    return lambda call: reply if call.data == model.calls[0].data else others
+    return lambda call: (
+        None if call.kind == "plan" else reply if call.data == first(model) else others
+    )
 
 
 def test_a_batch_that_fails_once_is_read_after_all(index, model):
-    model.script = lambda call: {0: Reply(status=503), 1: Reply("Hm.")}.get(call.number)
+    model.script = lambda call: {1: Reply(status=503), 2: Reply("Hm.")}.get(call.number)
     answer = index.ask(QUESTION)
     assert (answer.exit_status, answer.receipt.failed_batches) == (0, 0)
     assert len(model.calls_of("map")) == answer.receipt.batches + 2
@@ -38,7 +44,7 @@ def test_one_that_keeps_failing_is_counted_as_unread(reply, index, model):
     model.script = first_batch_gets(reply, model)
     answer = index.ask(QUESTION)
     receipt = answer.receipt
-    assert sum(call.data == model.calls[0].data for call in model.calls) == 3
+    assert sum(call.data == first(model) for call in model.calls) == 3
     assert (answer.outcome, answer.exit_status, receipt.failed_batches) == ("answered", 6, 1)
     assert f"{receipt.tokens_unread:,} tokens went unread" in str(answer)
     assert receipt.tokens_unread > 0
