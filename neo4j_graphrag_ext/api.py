@@ -1,8 +1,8 @@
 """The Python API. The command, the retriever and the MCP server are thin layers over it."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from dataclasses import replace
+from datetime import datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -23,7 +23,6 @@ from neo4j_graphrag_ext.llm.client import Connection
 from neo4j_graphrag_ext.llm.endpoint import Endpoint
 from neo4j_graphrag_ext.llm.gate import Gate
 from neo4j_graphrag_ext.progress import Progress
-from neo4j_graphrag_ext.results.changes import ChangeList
 from neo4j_graphrag_ext.results.answers import (
     Answer,
     Context,
@@ -32,6 +31,7 @@ from neo4j_graphrag_ext.results.answers import (
     Points,
     QuestionEstimate,
 )
+from neo4j_graphrag_ext.results.changes import ChangeList
 from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Report, StoredRecord, Trace
 from neo4j_graphrag_ext.results.runs import Dropped, RefreshResult, Status
 from neo4j_graphrag_ext.services import Services

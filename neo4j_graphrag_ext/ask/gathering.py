@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
-from neo4j_graphrag_ext.ask.material import Excerpt, Item, Match, Material, Subject
+from neo4j_graphrag_ext.ask.changes import recorded_changes
+from neo4j_graphrag_ext.ask.material import Excerpt, Item, Match, Material, Subject, caveat
 from neo4j_graphrag_ext.ask.prompts import Prompts
 from neo4j_graphrag_ext.ask.request import Request
 from neo4j_graphrag_ext.ask.searching import Embed, Found
@@ -36,7 +37,6 @@ _LONGEST_WHOLE_REPORT = 1500
 _BREADTH = 0.4
 _WANTED_WHOLE, _PATHS, _DESCRIPTIONS, _FINDINGS = 0.9, 0.4, 0.25, 0.1
 _NEIGHBOURS = {"fact": 0.3, "topic": 0.08, "overview": 0.08}
-_FINDINGS_HEADING = "Findings of reports, found by the same searches:"
 _SAMPLE_HEADING = "Further records, on which there is no report:"
 
 
@@ -59,6 +59,13 @@ class Gatherer:
     ) -> Material:
         """With `needs_reports`, they stand in where no search finds anything."""
         own = own_words(request, plan)
+        if plan.changes_within:
+            words = " ".join([*plan.entities, *plan.everything_about, *plan.searches])
+            changes, notes, more = recorded_changes(
+                self.reader, self.bounds, plan.changes_within, words
+            )
+            depth, unread = fill_depth([(changes, 1)], room, self.prompts.size)
+            return Material(self.bounds, depth=depth, unread=unread, notes=notes, more_matches=more)
         passages = 20 + room // _TOKENS_PER_PASSAGE_FETCHED
         found = Found(self.reader, self.bounds, own, plan.searches, passages, embed)
         around = Surroundings(self.reader, self.bounds)
@@ -91,7 +98,7 @@ class Gatherer:
             )
         groups = [
             *first,
-            ([Match(f, _FINDINGS_HEADING) for f in findings], _FINDINGS),
+            (list(map(_found_finding, findings)), _FINDINGS),
             (records, 1),
         ]
         depth, unread = fill_depth(groups, room, self.prompts.size)
@@ -137,6 +144,10 @@ def own_words(request: Request, plan: Plan) -> list[str]:
     if plan.question == request.text and not plan.searches:
         own += [message.text for message in request.history if message.role == "user"][-1:]
     return [without_framing(text[:1000], plan.framing) for text in own]
+
+
+def _found_finding(item: Item) -> Match:
+    return Match(item, f"Findings of reports{caveat(item.community) if item.community else ''}:")
 
 
 def _heading(subject: Subject) -> str:

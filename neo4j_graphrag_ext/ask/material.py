@@ -11,6 +11,7 @@ from neo4j_graphrag_ext.results.answers import Source, SourceKind
 from neo4j_graphrag_ext.results.receipts import SearchKind
 from neo4j_graphrag_ext.results.reports import CommunitySummary, Finding, StoredRecord
 from neo4j_graphrag_ext.results.tables import Table
+from neo4j_graphrag_ext.text import counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,12 @@ class Item:
 
     @classmethod
     def of_record(cls, record: StoredRecord) -> Item:
-        return cls(record.id, record.kind, record.text, record)
+        return cls(
+            record.id,
+            record.kind,
+            f"{record.text} ({record.values})" if record.values else record.text,
+            record,
+        )
 
     @classmethod
     def of_finding(cls, finding: Finding, community: CommunitySummary) -> Item:
@@ -55,12 +61,25 @@ class Item:
             text=self.text,
             community_id=self.community_id,
             from_extract=bool(self.community and self.community.kind != "model"),
+            freshness=self.community.freshness if self.community else "current",
             records=records,
             all_records=not self.finding or self.finding.all_records,
             chunks=sorted({chunk for record in records for chunk in record.chunks}),
             documents=sorted({name for record in records for name in record.documents}),
             table=self.table,
         )
+
+
+def caveat(community: CommunitySummary) -> str:
+    """What the model must know of a report that is not current."""
+    if community.freshness == "void":
+        return " (void: an extract of its records stands in for the report)"
+    if community.freshness == "behind":
+        unseen = counted(community.unseen_records, "newer record")
+        return (
+            f" (behind: it has not seen {unseen if community.unseen_records else 'some changes'})"
+        )
+    return ""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,11 @@ def notes_on(receipt: Receipt, material_notes: list[str], totals: dict[str, int]
         notes.append(f"{has}, of which {read}.")
     if receipt.batches:
         notes.append("The points are a digest of what was read, so a list of them may be partial.")
+    if receipt.reports_behind or receipt.reports_void:
+        notes.append(
+            f"Of the reports drawn on, {receipt.reports_behind} are behind the graph and "
+            f"{receipt.reports_void} are void. The records are current."
+        )
     if receipt.failed_batches:
         notes.append(f"{receipt.failed_batches} of {receipt.batches} batches could not be read.")
     return [*notes, *map(str, receipt.no_figures)]
@@ -30,6 +35,9 @@ def _extent(receipt: Receipt) -> str:
         f" Beyond those, {counted(receipt.entities_summarised, 'entity', 'entities')} were only "
         f"summarised, in {counted(receipt.reports_read, 'report')}."
     ) * bool(receipt.reports_read)
+    if receipt.search == "none":  # the recorded changes
+        sample = "You have a sample. " * bool(receipt.matches_unread or receipt.more_matches)
+        return f"{sample}Of {matched} changes to records and findings, {read:,} were read."
     if receipt.matches_unread or receipt.more_matches:
         return (
             f"You have a sample. {size}. Search matched {matched} records and findings, of which "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from neo4j_graphrag_ext.ask.material import Excerpt, Item, Match, Material, Scored
+from neo4j_graphrag_ext.ask.material import Excerpt, Item, Match, Material, Scored, caveat
 from neo4j_graphrag_ext.ask.request import Request
 from neo4j_graphrag_ext.build.reporting.context import heading_of
 from neo4j_graphrag_ext.errors import SettingsError
@@ -130,7 +130,9 @@ class Prompts:
     def excerpt(self, community: CommunitySummary, report: Report, most: int | None) -> Excerpt:
         """A report of over `most` tokens keeps its first findings, each cut to a third of that."""
         items = [Item.of_finding(finding, community) for finding in report.findings]
-        lines: list[Line[Item]] = [Line(heading_of(report.title, report.summary))]
+        lines: list[Line[Item]] = [
+            Line(heading_of(report.title + caveat(community), report.summary))
+        ]
         lines += [Line(item.text, item.letter, item) for item in items]
         if most is None or community.report_tokens <= most:
             return Excerpt(community, lines)

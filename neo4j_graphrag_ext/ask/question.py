@@ -125,7 +125,9 @@ class Question:
         flaws = {"cut_off": not is_whole, "uncited": bool(cited and not cited.markers.of)}
         return Answer(
             question=self._request.text,
-            outcome="answered" if cited else "nothing relevant",
+            outcome="answered"
+            if cited or gathered.planned.plan.changes_within
+            else "nothing relevant",
             answer=said.text,
             extractive=self._settings.extractive,
             sources=_sources(gathered, said.markers),
@@ -250,7 +252,7 @@ def _with_search(planned: Planned, asked: str, spent: int) -> Planned:
 
 def _without_material(gathered: Gathered) -> str:
     """The answer when nothing that was read bears on the question."""
-    if gathered.planned.plan.changes_within and not gathered.material.depth:
+    if gathered.planned.plan.changes_within:
         return " ".join(gathered.material.notes)
     no_figures = (str(f) for f in gathered.planned.figures if isinstance(f, NoFigure))
     return " ".join([NOTHING_RELEVANT, *no_figures])

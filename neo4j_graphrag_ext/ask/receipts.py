@@ -35,6 +35,7 @@ def receipt_of(
     also_read = sum(
         not cut_ids.isdisjoint(material.above.get(leaf, ())) for leaf in entities.values()
     )
+    drawn_on = {c.id: c for c in (*cut, *(i.community for i in depth if i.community))}.values()
     read = set(depth)
     left = {s.name: s.total - _distinct(read.intersection(s.about)) for s in material.subjects}
     unfetched = sum(subject.total - _distinct(subject.about) for subject in material.subjects)
@@ -53,6 +54,8 @@ def receipt_of(
         entities_by_level=dict(sorted(by_level.items())),
         reports_read=len(cut),
         extracts_read=sum(community.kind != "model" for community in cut),
+        reports_behind=sum(community.freshness == "behind" for community in drawn_on),
+        reports_void=sum(community.freshness == "void" for community in drawn_on),
         findings_read=sum(bool(item.finding) for item in depth),
         findings_unread=sum(excerpt.findings_left for excerpt in reports),
         matches_unread=len(material.unread) + unfetched,
@@ -79,5 +82,5 @@ def _read(material: Material, mapped: Mapped) -> tuple[list[Excerpt], list[Item]
 
 
 def _distinct(items: Iterable[Item]) -> int:
-    """A very long record has several lines. A claim may have no key."""
-    return len({(item.kind, item.record.key or item.id) for item in items if item.record})
+    """A very long record has several lines."""
+    return len({item.record.stable_id for item in items if item.record})

@@ -9,7 +9,6 @@ from neo4j_graphrag_ext.ask.ranking import Pool
 from neo4j_graphrag_ext.ask.wording import asks_for_connections, asks_for_everything
 from neo4j_graphrag_ext.index.bounds import Bounds
 from neo4j_graphrag_ext.index.reader import IndexReader
-from neo4j_graphrag_ext.index.search import Search
 from neo4j_graphrag_ext.index.terms import name_stems, stems_of, typed_words
 from neo4j_graphrag_ext.results.questions import Plan
 from neo4j_graphrag_ext.results.reports import StoredRecord
@@ -27,19 +26,20 @@ class Surroundings:
     """The index's entities and relationships, as far as they are within the bounds."""
 
     def __init__(self, reader: IndexReader, bounds: Bounds) -> None:
-        self._search = Search(reader, bounds)
+        self._reader, self._bounds = reader, bounds
 
     def entities(self, names: Iterable[str]) -> dict[str, list[StoredRecord]]:
-        asked = list(names)
-        found = [record for record in self._search.mentioning(asked) if record.kind == "entity"]
-        return {n: [r for r in found if n == r.key or n.lower() == r.name.lower()] for n in asked}
+        found = self._reader.entities(names)
+        return {name: list(filter(self._bounds.holds, own)) for name, own in found.items()}
 
     def about(self, keys: list[str], most: int) -> dict[str, tuple[list[StoredRecord], int]]:
-        found: dict[str, list[StoredRecord]] = {key: [] for key in keys}
-        for record in self._search.mentioning(keys):
-            for key in found.keys() & {record.source, record.target}:
-                found[key].append(record)
-        return {key: (records[:most], len(records)) for key, records in found.items()}
+        if not self._bounds.scope:
+            return self._reader.records_about(keys, most)
+        inside = {}
+        for key, (records, _) in self._reader.records_about(keys, _MOST_TO_FILTER).items():
+            held = list(filter(self._bounds.holds, records))
+            inside[key] = held[:most], len(held)
+        return inside
 
 
 def subjects_of(
@@ -97,7 +97,7 @@ def connections(around: Surroundings, subjects: list[Subject]) -> tuple[list[Mat
         records = [record for links in paths.links for record in links]
         between = list(dict.fromkeys(key for path in paths.keys for key in path[1:-1]))
         stored = around.entities(between)
-        records += [r for key in between for r in stored.get(key, [])[:1] if r.key == key]
+        records += [r for key in between for r in stored[key] if r.key == key]
         matches += [Match(Item.of_record(record), heading) for record in records]
     return matches, notes
 

@@ -7,7 +7,7 @@ from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.bounds import Bounds
 from neo4j_graphrag_ext.index.forms import lucene_forms
 from neo4j_graphrag_ext.index.ids import index_tag
-from neo4j_graphrag_ext.index.passages import records_in
+from neo4j_graphrag_ext.index.passages import load_passages, records_of
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.schema import vector_index_name
 from neo4j_graphrag_ext.index.terms import phrases_of
@@ -47,16 +47,8 @@ class Search:
 
     def records(self, passage_ids: Sequence[str]) -> list[StoredRecord]:
         """Those of the passages' records that are within the bounds."""
-        found = records_in(self._reader.database, self._state.name, list(passage_ids))
-        return [record for record in found if self._bounds.holds(record)]
-
-    def mentioning(self, names_or_keys: list[str]) -> list[StoredRecord]:
-        lower = [name.lower() for name in names_or_keys]
-        return (
-            self.records(self._ids("mentioning", keys=names_or_keys, names=lower)[0])
-            if lower
-            else []
-        )
+        passages = load_passages(self._reader.database, self._state.name, passage_ids)
+        return [r for passage in passages for r in records_of(passage) if self._bounds.holds(r)]
 
     def _by_text(self, name: str, clauses: list[str], most: int) -> list[list[str]]:
         # The tag filters inside Lucene, so a large index cannot crowd out a small one.

@@ -144,6 +144,16 @@ def build_server(graph: GraphRAGIndex, names: Sequence[str] = ()) -> MCPServer[N
         return "\n\n".join(map(str, found))
 
     @tool
+    def changes(
+        since: Annotated[str, Field(description="Like 12h, 7d or a date. Up to 30 days.")] = "7d",
+        index: Index = "",
+    ) -> str:
+        """What is new or amended in the graph and its reports, by community, and how much went."""
+        with _explaining_errors():
+            text = str(graph.changes(since=since, index=served.choose(index)))
+        return text.replace(" more, listed by --json", " more")
+
+    @tool
     def list_indexes() -> str:
         """The indexes that can be asked, with their sizes and ages."""
         with _explaining_errors():

@@ -7,7 +7,7 @@ from neo4j_graphrag_ext.errors import ExitStatus
 from neo4j_graphrag_ext.results.base import Result
 from neo4j_graphrag_ext.results.questions import Plan
 from neo4j_graphrag_ext.results.receipts import Receipt
-from neo4j_graphrag_ext.results.reports import Finding, StoredRecord
+from neo4j_graphrag_ext.results.reports import Finding, Freshness, StoredRecord
 from neo4j_graphrag_ext.results.tables import Table
 from neo4j_graphrag_ext.results.usage import Usage
 from neo4j_graphrag_ext.text import counted, listed, shorten
@@ -25,6 +25,8 @@ class Source(Result):
     text: str
     community_id: str
     from_extract: bool = False
+    freshness: Freshness = "current"
+    """Of a finding's report. A record is always current."""
     records: list[StoredRecord]
     all_records: bool = True
     """False when a high finding rests on more. `show` on its id gives them all."""
@@ -37,6 +39,7 @@ class Source(Result):
             return f"[{self.marker}] " + indent(str(self.table), "     ").lstrip()
         notes = [f"{self.kind} {self.id}"]
         notes += ["from an extract"] if self.from_extract else []
+        notes += [f"its report is {self.freshness}"] if self.freshness != "current" else []
         notes += [] if self.records else ["no evidence"]
         notes += [f"in {listed(self.documents, 3)}"] if self.documents else []
         return f"[{self.marker}] {shorten(self.text, 160)}\n     {'; '.join(notes)}"
@@ -150,6 +153,8 @@ class Neighbourhood(Result):
     def __str__(self) -> str:
         kinds = "relationship or claim", "relationships and claims"
         left = self.total - len(self.records)
-        lines = [f"- {record.text} ({record.id})" for record in self.records]
+        lines = [
+            f"- {f'{record.text} {record.values}'.strip()} ({record.id})" for record in self.records
+        ]
         lines += [f"{left:,} more are not listed."] if left else []
         return "\n".join([str(self.entity), f"It has {counted(self.total, *kinds)}.", *lines])

@@ -37,6 +37,10 @@ class Receipt(Result):
     entities_by_level: dict[int, int]
     reports_read: int
     extracts_read: int
+    reports_behind: int = 0
+    """Of those read, or whose findings were: they have not seen their newest records."""
+    reports_void: int = 0
+    """Likewise: an extract stands in for them until they are written."""
     findings_read: int
     """Matching findings, beyond those of the reports read."""
     findings_unread: int = 0
@@ -96,6 +100,8 @@ class Receipt(Result):
             self.reports_read
             and f"{summarised} only summarised, in {counted(self.reports_read, 'report')} at "
             f"{depth}{extracts}",
+            self.reports_behind and f"{counted(self.reports_behind, 'report')} behind the graph",
+            self.reports_void and f"{counted(self.reports_void, 'void report')} read as extracts",
             self.matches_unread and f"{'at least ' * self.more_matches}{unread} left unread",
             *(
                 f"{counted(number, 'relationship')} of {name} left unread"

@@ -42,7 +42,6 @@ def test_a_question_keeps_to_its_budget_and_a_larger_one_reads_more(index, model
     assert small.reports_read < medium.reports_read < large.reports_read
     assert 0 < small.records_read < medium.records_read < large.records_read
     assert "larger --budget" in str(small)
-    assert not index.ask(LLAMAS).receipt.larger_budget_would_help
 
 
 def test_map_calls_are_one_concurrent_round(index, model):

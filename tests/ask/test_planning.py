@@ -199,3 +199,32 @@ def test_a_very_long_report_is_read_in_part(graph, model, open_index):
     assert answer.receipt.usage.prompt_tokens <= 24000
     assert 0 < answer.receipt.findings_unread < 100
     assert index.ask("What are the main themes?", level=0).sources
+
+
+def test_changes_and_stale_reports_are_told(graph, model, open_index):
+    graph.add_villages(4)
+    index = open_index(leaf_tokens=600)
+    index.refresh()
+    model.reset()
+    assert index.ask("What changed this week?").answer.startswith("No refresh has found a change")
+    assert kinds(model) == ["plan"]
+
+    graph.add([], [{"source": "v0p1", "target": "v0p5", "description": "Lends a goat."}])
+    graph.run("MATCH (n {id: 'v3p7'}) DETACH DELETE n")
+    open_index(leaf_tokens=600, daily_token_cap=0).refresh()
+    model.reset()
+    answer = index.ask("What changed this week?")
+    assert [text for id, text in model.calls[-1].records.items() if id[0] != "f"] == [
+        "v0p1 -> v0p5: Lends a goat."
+    ]
+    assert "Removed, with no text kept: 1 entity" in model.calls[-1].data
+    assert "goat" in open_index(extractive=True).ask("What is new?").answer
+
+    model.reset()
+    answer = index.ask("What are the main themes?")
+    assert (answer.receipt.reports_behind, answer.receipt.reports_void) == (1, 1)
+    assert "(behind: it has not seen 1 newer record)" in shown(model)
+    assert "(void: an extract" in shown(model)
+    assert "1 report behind the graph; 1 void report" in str(answer.receipt)
+    sources = index.context("What are the main themes?").sources
+    assert {source.freshness for source in sources} == {"current", "behind", "void"}

@@ -52,7 +52,9 @@ def test_a_document_or_a_label_bounds_every_prompt(index, model):
     model.script = None
     assert index.ask("What are the main themes?", labels="Smith", documents="b.txt").read.records
     found = CommunityRetriever(index).search("villager", filters={"labels": {"$in": ["Smith"]}})
-    assert {source["records"][0]["type"] for i in found.items for source in i.metadata["sources"]} <= {"Smith", "RELATED"}
+    assert {
+        source["records"][0]["type"] for i in found.items for source in i.metadata["sources"]
+    } <= {"Smith", "RELATED"}
     assert {r.name for r in index.search("villager", labels="Smith").records} == {"av0p0", "bv0p0"}
 
     model.script = planning("topic", ["villager"], documents=["b"])

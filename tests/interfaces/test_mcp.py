@@ -105,6 +105,28 @@ def test_a_caller_can_lower_the_budget_but_not_raise_it(index, model, connect):
         assert spent(budget=budget, fails=True) == 0
 
 
+def test_lookups_need_no_model_and_errors_name_arguments(index, model, connect):
+    call = connect(build_server(index))
+    model.reset()
+    assert call("search", query="ledger v1p2x").startswith("Records:\n- v1p2: A villager")
+    about = call("entity", name="V1P0", most=2)
+    assert "-> v1p0: Trades" in about or "v1p0 -> " in about
+    assert re.search(r"\d+ more are not listed", about)
+    assert "No refresh" in call("changes", since="2d")
+    assert model.calls == []
+    for tool, arguments, word in [
+        ("ask", {"question": QUESTION, "budget": 100}, "`budget`"),
+        ("ask", {"question": QUESTION, "under": "nowhere"}, "`under`"),
+        ("search", {"query": "x", "labels": [""]}, "`labels`"),
+        ("trace_citation", {"id": "v1p0"}, "`entity` tool"),
+    ]:
+        error = call(tool, **arguments, fails=True)
+        assert word in error and "--" not in error
+    assert "--" not in call("ask", question="Who trades?", budget=3000)
+    call("ask", question="And then?", history=[{"question": "Who?", "answer": "Ada."}])
+    assert "Earlier answer: Ada." in model.calls[-1].data
+
+
 def test_only_the_named_indexes_are_served(tenants, model, connect):
     call = connect(build_server(tenants, ["north", "default/123"]))
     listing = call("list_indexes")

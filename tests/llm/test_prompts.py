@@ -81,8 +81,9 @@ def test_language_and_instructions_reach_every_call_and_are_remembered(graph, mo
     index = open_index()
     index.refresh()
     index.ask("Who breeds llamas?")
-    assert {call.kind for call in model.calls} == set(TASKS)
+    assert {call.kind for call in model.calls} == {"plan", *TASKS}
     for call in model.calls:
+        language = "the language of the outline" if call.kind == "plan" else "Welsh"
         assert call.body["messages"][0]["content"].endswith(
-            "Write in Welsh.\n\nThe owner of the graph adds: For auditors."
+            f"Write in {language}.\n\nThe owner of the graph adds: For auditors."
         )

@@ -89,10 +89,3 @@ RETURN collect([p.id, p.community_id, lines, size(p.kinds)]) AS passages
 MATCH (p:GraphRAGPassage {index: $index}) WHERE $$WITHIN AND $$PUBLISHED
 WITH p.community_id AS leaf, count(*) AS passages
 RETURN collect([leaf, passages]) AS counts
-
-// name: mentioning
-MATCH (p:GraphRAGPassage {index: $index})
-WHERE (any(key IN p.keys WHERE key IN $keys) OR any(name IN p.names WHERE toLower(name) IN $names)
-  OR any(key IN p.sources WHERE key IN $keys) OR any(key IN p.targets WHERE key IN $keys))
-  AND $$PUBLISHED
-RETURN collect(p.id) AS ids

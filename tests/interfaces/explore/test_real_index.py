@@ -62,7 +62,7 @@ def test_ask_html_shows_what_was_read_and_every_source(demo, command, page, tmp_
     page.goto((tmp_path / "answer.html").as_uri())
     panel = page.locator("#panel")
     expect(panel.locator("h2")).to_have_text(question)
-    expect(panel).to_contain_text(f"{answer['receipt']['records_read']} raw records")
+    expect(panel).to_contain_text(f"Read {answer['receipt']['records_read']} of")
     assert answer["sources"]
     for source in answer["sources"]:
         panel.locator(".answer").get_by_role(
