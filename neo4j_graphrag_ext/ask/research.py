@@ -120,6 +120,7 @@ class Research:
         if calls_model:
             endpoint.require(endpoint.question_model)
             endpoint.require_chosen(reader.state.model_host)
+            self._services.connection.dialects.load(reader.state.dialect)
         voice, bounds = self._voice(reader), self._within(reader, request.scope)
         least = Prompts(request, voice, self._limits).least_budget
         if request.budget is not None and request.budget < least:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from neo4j_graphrag_ext.errors import SettingsError
+from neo4j_graphrag_ext.errors import SettingsError, SpendingError
 from neo4j_graphrag_ext.interfaces.cli.conversation import converse
 from tests.ask.parts import planning, shown
 from tests.scripted_model import Reply
@@ -35,7 +35,7 @@ def kinds(model):
 @pytest.mark.core
 def test_a_plan_finds_what_the_question_does_not_name_in_two_calls(index, model, open_index):
     question = "Who has animals?"
-    assert HERMIT not in "".join(index.context(question).batches)
+    assert index.context(question).read.records == []
     model.script = planning("topic", ["llamas"])
     answer = index.ask(question)
     assert kinds(model) == ["plan", "reduce"]
@@ -211,7 +211,8 @@ def test_changes_and_stale_reports_are_told(graph, model, open_index):
 
     graph.add([], [{"source": "v0p1", "target": "v0p5", "description": "Lends a goat."}])
     graph.run("MATCH (n {id: 'v3p7'}) DETACH DELETE n")
-    open_index(leaf_tokens=600, daily_token_cap=0).refresh()
+    with pytest.raises(SpendingError):
+        open_index(leaf_tokens=600, daily_token_cap=0).refresh()
     model.reset()
     answer = index.ask("What changed this week?")
     assert [text for id, text in model.calls[-1].records.items() if id[0] != "f"] == [
