@@ -128,14 +128,16 @@ class Computation:
             matches = "\n".join(each.match(in_doubt=True) for each in block.lineage())
             columns = ", ".join(f"{self._counts(d)} AS d{at}" for at, d in enumerate(doubts))
             [row] = self._reach.read(f"{matches}\nRETURN {columns}")
-            for doubt, (count, example, usable) in zip(doubts, row.values(), strict=True):
+            for doubt, (count, example) in zip(doubts, row.values(), strict=True):
                 if not count:
                     continue
-                what = self._path.places[max(doubt.places)].what
+                place = self._path.places[max(doubt.places)]
+                what = place.what
                 many = f"{what.removesuffix('y')}{'ies' if what.endswith('y') else 's'} have"
                 note = f"{count:,} {f'{what} has' if count == 1 else many} {doubt.problem}"
                 note += f", such as {example!r}" if example else ""
-                if doubt.usable and not usable:
+                usable = f"{self._path.alone(place)} AND {doubt.usable}"
+                if doubt.usable and not self._reach.exists(usable):
                     raise FormError(f"{note}, and none has one that is.")
                 notes.append(f"Left out of the computation: {note}.")
         return notes
@@ -144,8 +146,7 @@ class Computation:
         names = ", ".join(self._path.places[id].variable.name for id in sorted(doubt.places))
         return (
             f"[count(DISTINCT CASE WHEN {doubt.condition} THEN [{names}] END), "
-            f"min(CASE WHEN {doubt.condition} THEN {doubt.example} END), "
-            f"count(CASE WHEN {doubt.usable or 'false'} THEN 1 END)]"
+            f"min(CASE WHEN {doubt.condition} THEN {doubt.example} END)]"
         )
 
     def _ranges(self, found: list[Row]) -> list[str]:

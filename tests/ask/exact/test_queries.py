@@ -124,8 +124,8 @@ def test_limits_ties_and_summaries(orders):
     top = queries.run(form("Customer", "n0", ("count", "n1"), hops=hops, order=["-c2"], limit=1))
     assert (top.rows, top.total_rows) == ([["Ada", 2]], 3)
     assert top.notes == ["The last row ties with at least one that the limit left out."]
-    each = form("Customer", "n0", ("count", "n1"), ("min", "c2"), ("count", "c1"), hops=hops)
-    assert queries.run(each).rows == [[0]]
+    each = form("Customer", "n0", ("count", "n1"), ("min", "c2"), ("count", "c2"), hops=hops)
+    assert queries.run(each).rows == [[0, 3]]
     share = form("Customer", ("count", "n1"), COUNT, "c1 / c2", hops=hops)
     assert queries.run(share).rows == [[4, 3, pytest.approx(4 / 3)]]
 
