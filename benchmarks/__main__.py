@@ -10,6 +10,7 @@ import click
 from benchmarks.coherence import measure_coherence
 from benchmarks.cost import compare_build_times, measure_cost, measure_slots
 from benchmarks.drift import measure_drift
+from benchmarks.exact import measure_exact
 from benchmarks.graphs import NAMES, graph_folder
 from benchmarks.interfaces import measure_interfaces
 from benchmarks.peer import measure_peer
@@ -25,6 +26,7 @@ DEFAULT_GRAPHS = {
     "interfaces": ["wordnet"],
     "recall": [str(DEMO)],
     "recall-minilm": [str(DEMO)],
+    "exact": ["wordnet", "million"],
     "drift": ["wordnet-20k"],
     "coherence": ["sparse"],
 }
@@ -66,6 +68,7 @@ def main(
     interfaces     the time of each command, and of the Python API
     recall         gold records that reach the model, for a graph with questions.jsonl
     recall-minilm  the same with embeddings (needs benchmarks/requirements.txt)
+    exact          the time of exact queries
     drift          50 refreshes of a growing graph, against a fresh build
     coherence      whether leaves have a topic (needs benchmarks/requirements.txt)
     """
@@ -83,6 +86,7 @@ def main(
         "interfaces": lambda folder: measure_interfaces(table, folder),
         "recall": lambda folder: measure_recall(table, folder, None),
         "recall-minilm": lambda folder: measure_recall(table, folder, data / "minilm.sqlite"),
+        "exact": lambda folder: measure_exact(table, folder),
         "drift": lambda folder: measure_drift(table, folder),
         "coherence": lambda folder: measure_coherence(table, folder, data / "minilm.sqlite"),
     }

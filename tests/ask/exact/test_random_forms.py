@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from neo4j_graphrag_ext.results.tables import NoFigure
 from tests.ask.exact import shop
-from tests.ask.exact.plain import COMPARE, Plain, places_in
+from tests.ask.exact.plain import COMPARE, Plain, places_in, usable
 from tests.ask.exact.shop import MAPPING, SIZES, TYPES, Unusable
 
 EXAMPLES = int(os.environ.get("RANDOM_FORMS", 30))
@@ -110,6 +110,9 @@ def may_be_refused(plain):
         found[f"r{number}"] = [link for link, _ in steps]
     if not all(found.values()):
         return True
+    for place, name in re.findall(r"(\w+)\.(amount|placed)", str(form)):
+        if all(usable(thing.meant[name]) is None for thing in found[place]):
+            return True
     for filter in form["filters"]:
         if filter["op"] in ("=", "!=", "contains") and re.search(r"city|^n\d$", filter["field"]):
             [place] = places_in(filter["field"])
@@ -158,7 +161,7 @@ def test_a_table_is_what_plain_python_computes_from_the_tenants_mapped_data(grap
         outcomes[type(result).__name__] += 1
         assert "SECRET" not in re.sub(r"(equal to|=|or) '?SECRET city", "", repr_of(result))
         if isinstance(result, NoFigure):
-            assert may_be_refused(plain) or "none has one that is" in result.reason, form
+            assert may_be_refused(plain), (form, result)
             return
         check(result, plain)
         place = rng.choice(places_in(str(form["columns"])))
