@@ -8,11 +8,14 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from neo4j_graphrag_ext.graph.cleanup import NULLS
+from neo4j_graphrag_ext.graph.mapping import Cleanup
 from neo4j_graphrag_ext.graph.values import SEPARATOR, as_text
 
 Kind = Literal["number", "date", "text", "list", "entity", "relationship"]
 
-NO_VALUE = ("", "NULL", "null")
+NO_VALUE = ("", *sorted(NULLS))
+_NO_VALUE = ", ".join("'" + word.replace("\\", "\\\\") + "'" for word in NO_VALUE)
 # datetime() throws on a day that does not exist, so the pattern knows the calendar.
 _DAY = (
     "([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
@@ -30,11 +33,26 @@ _PARAMETER = re.compile(
 )
 
 
+def cleaned(value: str, steps: Iterable[Cleanup]) -> str:
+    """Without what an import left in a text, much as a refresh reads it."""
+    cases = []
+    if "quotes" in steps:
+        cases += ["""WHEN raw IS :: STRING THEN replace(btrim(raw, '"'), '&amp;', '&')"""]
+    if "rdf" in steps:
+        cases += [
+            "WHEN raw =~ '[a-z]+://[^ ]+' THEN last(split(rtrim(raw, '#/'), ['#', '/']))",
+            "WHEN raw CONTAINS '^^' THEN split(raw, '^^')[0]",
+            "WHEN raw =~ '(?s).*@[a-z]{2,3}(-[A-Za-z]+)*' "
+            "THEN left(raw, size(raw) - size(last(split(raw, '@'))) - 1)",
+        ]
+    if not cases or value == "null":
+        return value
+    return f"head([raw IN [{value}] | CASE {' '.join(cases)} ELSE raw END])"
+
+
 def text(value: str) -> str:
-    cypher = f"trim(toStringOrNull({value}))"
-    for word in NO_VALUE:
-        cypher = f"nullIf({cypher}, '{word}')"
-    return cypher
+    trimmed = f"trim(toStringOrNull({value}))"
+    return f"CASE WHEN NOT {trimmed} IN [{_NO_VALUE}] THEN {trimmed} END"
 
 
 def texts(value: str) -> str:
@@ -49,7 +67,7 @@ def separated(value: str) -> str:
 
 
 def number(value: str) -> str:
-    # On its own, toFloat takes "NaN", and reads "30d" as 30.
+    # On its own, toFloat takes "Infinity", and reads "30d" as 30.
     return f"CASE WHEN toStringOrNull({value}) =~ '[-+. 0-9eE]+' THEN toFloatOrNull({value}) END"
 
 
@@ -60,8 +78,7 @@ def date(value: str) -> str:
 
 
 def is_missing(value: str) -> str:
-    words = ", ".join(f"'{word}'" for word in NO_VALUE)
-    return f"coalesce(trim(toStringOrNull({value})), {value}, '') IN [{words}, []]"
+    return f"coalesce(trim(toStringOrNull({value})), {value}, '') IN [{_NO_VALUE}, []]"
 
 
 def kind_of(sample: Iterable[Any]) -> Kind | None:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from neo4j_graphrag_ext.ask.exact.conversions import NO_VALUE, kind_of
-from neo4j_graphrag_ext.ask.exact.reach import Reach, Variable, all_of, mapped
+from neo4j_graphrag_ext.ask.exact.reach import Reach
+from neo4j_graphrag_ext.ask.exact.variables import Variable, all_of, mapped
 from neo4j_graphrag_ext.graph.database import quote
 from neo4j_graphrag_ext.graph.mapping import ANY_LABEL
 from neo4j_graphrag_ext.graph.values import as_text

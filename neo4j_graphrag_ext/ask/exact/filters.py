@@ -8,7 +8,7 @@ from neo4j_graphrag_ext.ask.exact.fields import Fields, Term
 from neo4j_graphrag_ext.ask.exact.form import Filter, FormError
 from neo4j_graphrag_ext.ask.exact.near import real_values, spellings
 from neo4j_graphrag_ext.ask.exact.paths import Place
-from neo4j_graphrag_ext.ask.exact.reach import one_of
+from neo4j_graphrag_ext.ask.exact.variables import one_of
 from neo4j_graphrag_ext.text import listed
 
 _FIELD = re.compile(r"\b[nrc][0-9]+\b")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from neo4j_graphrag_ext.ask.exact.form import FormError, Hop, Query
-from neo4j_graphrag_ext.ask.exact.reach import Reach, Variable, all_of, one_of
+from neo4j_graphrag_ext.ask.exact.reach import Reach
+from neo4j_graphrag_ext.ask.exact.variables import Variable, all_of, one_of
 from neo4j_graphrag_ext.graph.mapping import RelationshipMapping
 
 

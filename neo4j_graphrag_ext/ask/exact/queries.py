@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +14,7 @@ from neo4j_graphrag_ext.ask.exact.computing import Computation
 from neo4j_graphrag_ext.ask.exact.form import MOST_QUERIES, FormError, Query
 from neo4j_graphrag_ext.ask.exact.reach import Bounds, Reach
 from neo4j_graphrag_ext.errors import GraphRAGError, QueryTimeoutError
+from neo4j_graphrag_ext.graph.owners import has_new_owners
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.llm.tokens import TokenCounter
 from neo4j_graphrag_ext.results.tables import NoFigure, Table
@@ -26,6 +28,11 @@ type AskAgain = Callable[[list[str]], list[Any]]
 _SECONDS_TO_DESCRIBE = 10
 _OWN_QUERY = (
     "This index is read by a `query` of the mapping, and exact queries need labels and properties."
+)
+
+_NEW_OWNER = (
+    "The graph may have gained another owner's data since the last refresh, and a figure must not "
+    "mix two owners. Run `graphrag-ext refresh`."
 )
 
 
@@ -42,13 +49,20 @@ class ExactQueries:
     ) -> None:
         self._database = reader.database
         self._mapping = reader.state.recipe.mapping
+        self._shape = reader.state.recipe.shape
         under = None if keys is None else frozenset(keys)
         self._bounds = Bounds(reader.state.tenant, tuple(documents), tuple(labels), under)
         self._seconds = seconds
 
+    @cached_property
+    def _obstacle(self) -> str:
+        if self._mapping.queries:
+            return _OWN_QUERY
+        return _NEW_OWNER if has_new_owners(self._database, self._mapping, self._shape) else ""
+
     def describe(self, counter: TokenCounter, most_tokens: int = 1200) -> list[str]:
         """The schema for the plan's prompt. It is empty where no query can be run."""
-        if self._mapping.queries:
+        if self._obstacle:
             return []
         reach = self._reach(min(self._seconds, _SECONDS_TO_DESCRIBE))
         try:
@@ -93,8 +107,8 @@ class ExactQueries:
     def _try(self, form: Query | Any) -> tuple[Table | NoFigure, str]:
         """The result, and what another try could mend."""
         title = _title(form)
-        if self._mapping.queries:
-            return NoFigure(title=title, reason=_OWN_QUERY), ""
+        if self._obstacle:
+            return NoFigure(title=title, reason=self._obstacle), ""
         try:
             computation = Computation(self._reach(self._seconds), _validated(form))
             return computation.table(), " ".join(computation.unknown_values)

@@ -5,20 +5,23 @@ Every variable of every statement is made here, with the condition that keeps it
 
 import re
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from neo4j_graphrag_ext.ask.exact import conversions
+from neo4j_graphrag_ext.ask.exact.variables import Entry, Variable, all_of, is_selected, one_of
 from neo4j_graphrag_ext.errors import QueryTimeoutError
 from neo4j_graphrag_ext.graph import statements
 from neo4j_graphrag_ext.graph.database import Database, Row, quote
-from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, EntityMapping, Mapping, RelationshipMapping
-from neo4j_graphrag_ext.graph.statements import bind, first_of, property_of
-
-type Entry = EntityMapping | RelationshipMapping
+from neo4j_graphrag_ext.graph.mapping import (
+    ANY_LABEL,
+    EntityMapping,
+    Mapping,
+    RelationshipMapping,
+)
+from neo4j_graphrag_ext.graph.split import affixes
+from neo4j_graphrag_ext.graph.statements import bind, property_of
 
 
 @dataclass(frozen=True)
@@ -36,97 +39,6 @@ class Bounds:
         return bool(self.documents or self.labels) or self.keys is not None
 
 
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    label: str
-    """The label or the relationship type in its pattern, if any."""
-    entries: tuple[tuple[Entry, str], ...]
-    """The entries of the mapping that may select it, each with its condition for doing so."""
-    is_node: bool
-
-    @property
-    def pattern(self) -> str:
-        inside = f"{self.name}:{quote(self.label)}" if self.label else self.name
-        return f"({inside})" if self.is_node else f"[{inside}]"
-
-    @property
-    def properties(self) -> list[str]:
-        return list(dict.fromkeys(name for entry, _ in self.entries for name in mapped(entry)))
-
-    def value(self, pick: Callable[[Any], str]) -> str:
-        """As the first entry that selects it has it, which is how a refresh reads it."""
-        values = [(selects, pick(entry)) for entry, selects in self.entries]
-        if len({value for _, value in values}) == 1:
-            return values[0][1]
-        while values and values[-1][1] == "null":
-            values.pop()
-        cases = " ".join(f"WHEN {selects} THEN {value}" for selects, value in values)
-        return f"CASE {cases} END" if cases else "null"
-
-    def stored(self, name: str) -> str:
-        def pick(entry: Entry) -> str:
-            if name in mapped(entry, with_description=False):
-                return property_of(self.name, name)
-            is_prose = name in entry.description
-            return self._if_readable(entry, property_of(self.name, name)) if is_prose else "null"
-
-        return self.value(pick)
-
-    def description(self) -> str:
-        return self.value(lambda e: self._if_readable(e, first_of(self.name, e.description)))
-
-    def is_held_back(self) -> str:
-        """Whether `description_where` keeps its description from being read."""
-        return self.value(lambda entry: f"{self._if_readable(entry, 'true')} IS NULL")
-
-    def _if_readable(self, entry: Entry, value: str) -> str:
-        if not (isinstance(entry, EntityMapping) and entry.description_where):
-            return value
-        readable = bind(self.name, "n", statements.condition(entry.description_where))
-        return f"CASE WHEN {readable} THEN {value} END"
-
-    def entity_name(self) -> str:
-        def pick(entry: EntityMapping) -> str:
-            parts = [f"toStringOrNull({property_of(self.name, name)})" for name in entry.name]
-            if len(parts) > 1:
-                joined = " + ' ' + ".join(f"coalesce({part}, '')" for part in parts)
-                parts = [joined]
-            parts += [f"toStringOrNull({property_of(self.name, entry.key)})"] * bool(entry.key)
-            parts = [f"nullIf(trim({part}), '')" for part in dict.fromkeys(parts)]
-            return f"coalesce({', '.join(parts)})" if len(parts) > 1 else "".join(parts) or "null"
-
-        return self.value(pick)
-
-
-def mapped(entry: Entry, with_description: bool = True) -> list[str]:
-    own = [*entry.name, entry.key] if isinstance(entry, EntityMapping) else [entry.weight]
-    prose = entry.description if with_description else ()
-    names = [*own, entry.type, *prose, *entry.properties, *entry.values]
-    return list(dict.fromkeys(filter(None, names)))
-
-
-def all_of(conditions: Iterable[str]) -> str:
-    needed = (c.removesuffix(" AND true") for c in conditions if c != "true")
-    return "\n  AND ".join(dict.fromkeys(needed)) or "true"
-
-
-def one_of(conditions: Iterable[str]) -> str:
-    options = list(dict.fromkeys(c.removesuffix(" AND true") for c in conditions))
-    return f"({' OR '.join(options)})" if len(options) > 1 else "".join(options) or "false"
-
-
-def _is_selected(node: Variable) -> str:
-    """Entries that differ only in their label share one condition, which is quicker to plan."""
-    by_rest: dict[str, list[str]] = defaultdict(list)
-    for entry, selects in node.entries:
-        assert isinstance(entry, EntityMapping)
-        labelled = statements.is_labelled(node.name, entry)
-        assert selects.startswith(f"{labelled} AND ")
-        by_rest[selects.removeprefix(labelled)].append(labelled)
-    return one_of(one_of(labelled) + rest for rest, labelled in by_rest.items())
-
-
 class Reach:
     """For the statements of one query, which share their parameters and their time."""
 
@@ -137,7 +49,6 @@ class Reach:
         if bounds.is_scoped:
             self.parameters["documents"] = list(bounds.documents)
             self.parameters["labels"] = list(bounds.labels)
-            self.parameters["keys"] = sorted(bounds.keys or ())
         self._database = database
         self._deadline = time.monotonic() + seconds
         self._overlaps: dict[str, bool] = {}
@@ -174,8 +85,10 @@ class Reach:
         name, entries = f"{self.prefix}n{number}", self.mapping.entities
         if label and not self._overlaps_others(label):
             entries = tuple(entry for entry in entries if entry.label == label)
-        selecting = tuple((e, statements.is_entity(name, e)) for e in entries)
-        return Variable(name, label, selecting, is_node=True)
+        selecting = tuple(
+            (e, self._shortened(statements.is_entity(name, e), name, e)) for e in entries
+        )
+        return Variable(name, label, selecting, True, self.mapping.cleanup)
 
     def _overlaps_others(self, label: str) -> bool:
         if label not in self._overlaps:
@@ -192,19 +105,31 @@ class Reach:
             entries = naming or tuple(entry for entry in entries if not entry.types)
 
         def selects(entry: RelationshipMapping) -> str:
-            cypher = statements.is_relationship(self.mapping, entry)
+            cypher = self._shortened(statements.is_relationship(self.mapping, entry), "r", entry)
             if entry.where:
                 cypher = bind("startNode(r)", "a", bind("endNode(r)", "b", cypher))
             return bind(name, "r", cypher)
 
-        return Variable(name, type, tuple((e, selects(e)) for e in entries), is_node=False)
+        selecting = tuple((entry, selects(entry)) for entry in entries)
+        return Variable(name, type, selecting, False, self.mapping.cleanup)
+
+    def _shortened(self, cypher: str, variable: str, entry: Entry) -> str:
+        """Few graphs mark things as deleted, and looking for marks takes most of a scan's time."""
+        if self._has_deletion_marks:
+            return cypher
+        return cypher.removesuffix(f" AND {statements.is_live(variable, entry)}")
+
+    @cached_property
+    def _has_deletion_marks(self) -> bool:
+        keys = {row["propertyKey"] for row in self.read("CALL db.propertyKeys()")}
+        return not keys.isdisjoint(statements.DELETION_MARKS)
 
     def holds(self, variable: Variable) -> str:
         """The condition under which it is in reach. A relationship's ends need theirs too."""
         name, mapping, bounds = variable.name, self.mapping, self.bounds
         if variable.is_node:
             conditions = [
-                _is_selected(variable),
+                is_selected(variable),
                 statements.in_tenant(name, mapping, bounds.tenant),
             ]
             if bounds.documents:
@@ -212,7 +137,7 @@ class Reach:
             if bounds.labels:
                 conditions.append(f"any(kind IN {self.types(variable)} WHERE kind IN $labels)")
             if bounds.keys is not None:
-                conditions.append(f"{self._key(variable)} IN $keys")
+                conditions.append(f"elementId({name}) IN {self._members}")
             return all_of(conditions)
         selected = one_of(selects for _, selects in variable.entries)
         conditions = [selected, statements.link_in_tenant(name, mapping, bounds.tenant)]
@@ -235,9 +160,11 @@ class Reach:
             plain = "toLower(label) = 'entity'"  # a type only where there is no other
             own = f"NOT label STARTS WITH '__' AND NOT {plain}"
             if self.mapping.tenant_labels:
-                tenant = self.bounds.tenant or ""
-                tenants = [*self.mapping.tenant_labels, tenant, *tenant.split("/")]
+                tenant, split = self.bounds.tenant or "", self.mapping.split
+                tenants = [*split.labels, tenant.split("/")[0] if split.properties else tenant]
                 own += f" AND NOT label IN {self.parameter(tenants)}"
+                for start, end in filter(None, map(affixes, split.labels)):
+                    own += f" AND NOT (label STARTS WITH '{start}' AND label ENDS WITH '{end}')"
             usual = (
                 f"coalesce(nullIf([label IN labels({name}) WHERE {own}], []), "
                 f"[label IN labels({name}) WHERE {plain}])"
@@ -245,9 +172,11 @@ class Reach:
         else:
             usual = f"[type({name})]"
         stored = variable.value(lambda entry: property_of(name, entry.type))
-        if stored == "null":
-            return usual
-        return f"coalesce(nullIf({conversions.texts(stored)}, []), {usual})"
+        types = usual
+        if stored != "null":
+            types = f"coalesce(nullIf({conversions.texts(stored)}, []), {usual})"
+        clean = variable.cleaned("each")
+        return types if clean == "each" else f"[each IN {types} | {clean}]"
 
     def documents(self, variable: Variable) -> str:
         """Those in the scope."""
@@ -278,6 +207,21 @@ class Reach:
             linked = f"CASE WHEN {keys} = [] THEN {linked} ELSE {named} END"
         linked = conversions.texts(f"[chunk IN {linked} | chunk[1]]")
         return linked if own == "[]" else f"coalesce(nullIf({own}, []), {linked})"
+
+    @cached_property
+    def _members(self) -> str:
+        """Found once, since a key is long to write and slow to plan."""
+        node = self.node(0)
+        inside = [
+            is_selected(node),
+            statements.in_tenant(node.name, self.mapping, self.bounds.tenant),
+        ]
+        [row] = self.read(
+            f"MATCH {node.pattern} WHERE {all_of(inside)} AND {self._key(node)} IN $keys "
+            f"RETURN collect(elementId({node.name})) AS ids",
+            keys=list(self.bounds.keys or ()),
+        )
+        return self.parameter(row["ids"])
 
     def _key(self, node: Variable) -> str:
         """The key that a refresh gives an entity: its own, or else its type and name."""

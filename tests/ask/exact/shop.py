@@ -42,7 +42,7 @@ class Unusable(str):
 
 AMOUNTS = [
     *[("12.5", 12.5), (3, 3), (" 7 ", 7), (-2.25, -2.25), ("0", 0), (40, 40), ("3", 3)] * 2,
-    *[("NULL", None), (None, None), ("30d", Unusable("30d")), ("NaN", Unusable("NaN"))],
+    *[("NULL", None), (None, None), ("30d", Unusable("30d")), ("1,5", Unusable("1,5"))],
 ]
 DATES = [
     *[

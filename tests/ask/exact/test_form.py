@@ -46,7 +46,7 @@ def test_the_date_pattern_knows_the_calendar(year, month, day):
 
 
 def test_a_property_is_of_the_kind_of_most_of_its_values():
-    assert kind_of(["1.5", "NULL", "NULL", "NULL", 2, "n/a"]) == "number"
+    assert kind_of(["1.5", "NULL", "NULL", "NULL", 2, "soon"]) == "number"
     assert kind_of(["12209", "69004", "05021"]) == "text"
     assert kind_of(["1996-07-04 00:00:00.000", ""]) == "date"
     assert kind_of(["NULL", None]) is None

@@ -207,6 +207,34 @@ def test_there_is_no_figure_for_a_mapping_that_is_a_query(graph, exact):
     assert queries.describe(TokenCounter()) == []
 
 
+def test_there_is_no_figure_once_another_owner_has_come(graph, exact):
+    graph.add_villages(1, user_id="ann")
+    scoped = exact()
+    assert scoped().run(form("", COUNT)).rows == [[8]]
+    graph.add_villages(1, prefix="b", user_id="bob")
+    assert "another owner" in scoped().run(form("", COUNT)).reason
+    assert scoped().describe(TokenCounter()) == []
+
+
+def test_what_is_marked_as_deleted_is_not_counted(graph, exact):
+    graph.add([{"id": "a"}, {"id": "b"}, {"id": "c", "deleted": True}])
+    assert exact()().run(form("", COUNT)).rows == [[2]]
+
+
+@pytest.mark.parametrize(
+    ("cleanup", "stored"),
+    [
+        ("quotes", ['"R&amp;D"', '"TEAM"', '"12"']),
+        ("rdf", ["R&D@en-GB", "http://example.org/kinds#TEAM", "12^^xsd:int"]),
+    ],
+)
+def test_what_an_import_left_in_texts_is_taken_out(graph, exact, cleanup, stored):
+    graph.run("CREATE (:Unit {name: $v[0], kind: $v[1], size: $v[2]}), (:Unit {name: 7})", v=stored)
+    entry = {"label": "Unit", "key": "name", "type": "kind", "values": "size"}
+    queries = exact(mapping={"entities": entry, "cleanup": cleanup})()
+    assert queries.run(form("team", "n0", ("sum", "n0.size"))).rows == [["R&D", 12]]
+
+
 def test_the_schema_shows_only_what_is_in_reach_and_fits_its_room(graph, exact):
     shop.store(graph, *shop.shop())
     scoped, counter = exact(tenant="a", mapping=shop.MAPPING), TokenCounter()
