@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import neo4j
 
@@ -40,8 +40,13 @@ from neo4j_graphrag_ext.settings import Settings
 if TYPE_CHECKING:
     from openai import OpenAI
 
+    from neo4j_graphrag_ext.ask.exact.form import Query
+    from neo4j_graphrag_ext.ask.exact.queries import ExactQueries
     from neo4j_graphrag_ext.ask.question import Question
+    from neo4j_graphrag_ext.results.questions import Scope
+    from neo4j_graphrag_ext.results.tables import NoFigure, Table
 
+_SCHEMA_TOKENS = 4000
 
 # Each method imports its own stage, so that a command pays only for what it uses.
 
@@ -183,6 +188,32 @@ class GraphRAGIndex:
 
         return self._read(self._name(index, tenant), lambda r: neighbours(r, name, most))
 
+    def query(
+        self,
+        form: Query | dict[str, Any],
+        *,
+        documents: Names | None = None,
+        labels: Names | None = None,
+        under: str | None = None,
+        index: str | None = None,
+        tenant: str | None = None,
+    ) -> Table | NoFigure:
+        """Compute an exact query on the live graph. It calls no model."""
+        return self._exact(checked_scope(documents, labels, under), index, tenant).run(form)
+
+    def schema(
+        self,
+        *,
+        documents: Names | None = None,
+        labels: Names | None = None,
+        under: str | None = None,
+        index: str | None = None,
+        tenant: str | None = None,
+    ) -> str:
+        """The labels, relationships and properties that `query` can name."""
+        exact = self._exact(checked_scope(documents, labels, under), index, tenant)
+        return exact.obstacle or "\n".join(exact.describe(self._services.counter, _SCHEMA_TOKENS))
+
     def status(self, *, check: bool = False, runs: int = 5) -> Status:
         """Each index with its latest runs. `check` also reads the graph, to see if it is stale."""
         from neo4j_graphrag_ext.build.status import status
@@ -256,6 +287,15 @@ class GraphRAGIndex:
         control = replace(control, progress=control.progress or self._progress)
         name = self._name(options.get("index"), options.get("tenant"))
         return Question(self._services, request, name, control)
+
+    def _exact(self, scope: Scope, index: str | None, tenant: str | None) -> ExactQueries:
+        from neo4j_graphrag_ext.ask.figures import exact_queries
+        from neo4j_graphrag_ext.index.bounds import bounds_of
+
+        def load(reader: IndexReader) -> ExactQueries:
+            return exact_queries(reader, bounds_of(reader, scope), self.settings)
+
+        return self._read(self._name(index, tenant), load)
 
     def _name(self, index: str | None, tenant: str | None) -> IndexName:
         return IndexName.of(self.settings, index, tenant)

@@ -55,14 +55,15 @@ class ExactQueries:
         self._seconds = seconds
 
     @cached_property
-    def _obstacle(self) -> str:
+    def obstacle(self) -> str:
+        """Why no query can be run, if none can."""
         if self._mapping.queries:
             return _OWN_QUERY
         return _NEW_OWNER if has_new_owners(self._database, self._mapping, self._shape) else ""
 
     def describe(self, counter: TokenCounter, most_tokens: int = 1200) -> list[str]:
         """The schema for the plan's prompt. It is empty where no query can be run."""
-        if self._obstacle:
+        if self.obstacle:
             return []
         reach = self._reach(min(self._seconds, _SECONDS_TO_DESCRIBE))
         try:
@@ -107,8 +108,8 @@ class ExactQueries:
     def _try(self, form: Query | Any) -> tuple[Table | NoFigure, str]:
         """The result, and what another try could mend."""
         title = _title(form)
-        if self._obstacle:
-            return NoFigure(title=title, reason=self._obstacle), ""
+        if self.obstacle:
+            return NoFigure(title=title, reason=self.obstacle), ""
         try:
             computation = Computation(self._reach(self._seconds), _validated(form))
             return computation.table(), " ".join(computation.unknown_values)
