@@ -16,6 +16,7 @@ from benchmarks.interfaces import measure_interfaces
 from benchmarks.peer import measure_peer
 from benchmarks.recall import measure_recall
 from benchmarks.table import Table
+from benchmarks.upkeep import measure_upkeep
 from tests.graphs import DEMO
 
 DEFAULT_GRAPHS = {
@@ -28,6 +29,7 @@ DEFAULT_GRAPHS = {
     "recall-minilm": [str(DEMO)],
     "exact": ["wordnet", "million"],
     "drift": ["wordnet-20k"],
+    "upkeep": ["wordnet-20k", "debian"],
     "coherence": ["sparse"],
 }
 
@@ -70,6 +72,7 @@ def main(
     recall-minilm  the same with embeddings (needs benchmarks/requirements.txt)
     exact          the time of exact queries
     drift          50 refreshes of a growing graph, against a fresh build
+    upkeep         prompt tokens for small edits, and for a paced day of 96 ticks
     coherence      whether leaves have a topic (needs benchmarks/requirements.txt)
     """
     if "peer" in parts and not peer_python:
@@ -88,6 +91,7 @@ def main(
         "recall-minilm": lambda folder: measure_recall(table, folder, data / "minilm.sqlite"),
         "exact": lambda folder: measure_exact(table, folder),
         "drift": lambda folder: measure_drift(table, folder),
+        "upkeep": lambda folder: measure_upkeep(table, folder),
         "coherence": lambda folder: measure_coherence(table, folder, data / "minilm.sqlite"),
     }
     jobs = [

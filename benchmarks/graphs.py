@@ -102,12 +102,17 @@ def tenants(wordnet: Graph, count: int = 500, size: int = 20) -> Graph:
 
 
 def small_edit(graph: Graph, share: float = 0.001) -> tuple[list[Row], list[Row]]:
-    """Relationships to remove, and as many to add between entities two hops apart."""
+    """Relationships to remove, and as many to add."""
     if not graph.relationships:
         return [], []
-    rng, adjacent, rows = random.Random(1), graph.neighbours(), graph.relationships
+    rng, rows = random.Random(1), graph.relationships
     count = max(1, round(share / 2 * len(rows)))
-    removed = [rows[at] for at in rng.sample(range(len(rows)), count)]
+    return [rows[at] for at in rng.sample(range(len(rows)), count)], new_links(graph, count, rng)
+
+
+def new_links(graph: Graph, count: int, rng: random.Random | None = None) -> list[Row]:
+    """Relationships between entities two hops apart."""
+    rng, adjacent, rows = rng or random.Random(1), graph.neighbours(), graph.relationships
     nodes, linked = {node["id"]: node for node in graph.nodes}, sorted(adjacent)
     added: list[Row] = []
     first_id = max(row["id"] for row in rows) + 1
@@ -120,7 +125,7 @@ def small_edit(graph: Graph, share: float = 0.001) -> tuple[list[Row], list[Row]
             added.append(relationship(first_id + len(added), nodes[source], nodes[target], *LINK))
         if len(added) == count:
             break
-    return removed, added
+    return added
 
 
 SOURCES = {"wordnet": sources.wordnet, "debian": sources.debian}

@@ -4,13 +4,13 @@ A report is void when a record that it may have been shown has gone or been rewo
 worked out from where its records lie and when they came, never from what the report says.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from neo4j_graphrag_ext.build.editions.edition import Edition
-from neo4j_graphrag_ext.build.planning.appends import only_appends
+from neo4j_graphrag_ext.build.planning.appends import keeps_all
 from neo4j_graphrag_ext.build.planning.difference import Difference
 from neo4j_graphrag_ext.build.planning.passages import passages_of
 from neo4j_graphrag_ext.build.planning.tree import Community
@@ -19,6 +19,8 @@ from neo4j_graphrag_ext.index.passages import Passage
 from neo4j_graphrag_ext.index.plan import Lineage, Plan, PlannedCommunity, Stamps, stamps_in
 
 type Cut = Callable[[Community, PlannedCommunity | None], list[Passage]]
+
+_MOST_MOVED_AWAY = 1 / 10  # of a leaf's records, for its report to go on describing it
 
 
 @dataclass
@@ -50,7 +52,7 @@ class Succession:
 
     def carry_into(self, edition: Edition, cut: Cut = passages_of) -> None:
         """Give each community its passages, its lineage, and a report or an extract."""
-        moved_to: dict[str, set[str]] = defaultdict(set)
+        moved_to: dict[str, Counter[str]] = defaultdict(Counter)
         arrivals: dict[Community, list[Record]] = {}
         edited = {old.successor for old in self.difference.outdated.values()}
         planned_in = self.difference.planned_in
@@ -61,7 +63,7 @@ class Succession:
             ]
             for record in arrivals[leaf]:
                 if (origin := planned_in.get(record, leaf.id)) != leaf.id:
-                    moved_to[origin].add(leaf.id)
+                    moved_to[origin][leaf.id] += 1
         changed = {*self.difference.changed_leaves, *moved_to}
         changed.update(leaf.id for leaf in arrivals if arrivals[leaf])
         self._redirect_citations(edition, changed)
@@ -72,7 +74,9 @@ class Succession:
             gained[community] = sum(r in edited or r not in planned_in for r in own)
             gained[community] += sum(gained[child] for child in community.children)
             before, now = self._leaves[community.id], {leaf.id for leaf in community.leaves()}
-            lineage = self._lineage(community, own, gained[community], community.id in moved_to)
+            moved = moved_to.get(community.id, Counter()).total()
+            has_split = moved > _MOST_MOVED_AWAY * (moved + len(community.records))
+            lineage = self._lineage(community, own, gained[community], has_split)
             sources = before.union(lineage.elsewhere)
             if lineage.kind == "model":
                 reached = sources.union(*(moved_to.get(leaf, ()) for leaf in sources))
@@ -138,7 +142,7 @@ class Succession:
         """By leaf, when the oldest of the text that it has lost was added."""
         since: dict[str, int] = {}
         for id, old in self.difference.outdated.items():
-            if not (old.successor and only_appends(self.old_texts[id], old.successor)):
+            if not (old.successor and keeps_all(self.old_texts[id], old.successor)):
                 since[old.leaf_id] = min(self._added(id), since.get(old.leaf_id, 2**63))
         return since
 

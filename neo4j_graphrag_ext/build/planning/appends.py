@@ -18,8 +18,10 @@ def text_of(lines: list[str], like: str) -> str:
     return text
 
 
-def only_appends(old: str, record: Record) -> bool:
-    """Whether it is its old text with whole sentences or list items added in one place."""
+def keeps_all(old: str, record: Record) -> bool:
+    """Whether it is its old text, at most with whole sentences or list items added in one place."""
+    if old == record.text:  # as for a claim whose subject has since become an entity
+        return True
     new, grown = record.text, len(record.text) - len(old)
     at = len(commonprefix([old, new]))  # noqa: RUF071 (text, not paths)
     if grown <= 0 or not old or new[at + grown :] != old[at:]:
