@@ -6,5 +6,6 @@ WHERE $family IS NULL OR i.family = $family
 RETURN i.name AS index, i.tenant AS tenant, i.version AS version, i.refreshed_at AS refreshed_at,
        i.entity_count AS entities, i.report_count AS reports, i.level_count AS levels,
        i.extract_count AS extracts, i.stand_in_count AS stand_ins,
+       i.behind_count AS behind, i.void_count AS void, i.phase AS phase,
        coalesce(i.withheld, false) AS withheld
 ORDER BY index;

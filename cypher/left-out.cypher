@@ -2,8 +2,11 @@
 // Records that were left out or shortened are still found by a question's search.
 // `findings` are those of the reports below. `links` run between sub-communities, and their own
 // leaves did see them.
+// index: a name from indexes.cypher. 'default' also finds a database's only index.
 :param {index: 'default', most: 25};
-MATCH (c:GraphRAGCommunity {index: $index})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
+MATCH (i:GraphRAGIndex)
+WHERE i.name = $index OR ($index = 'default' AND COUNT { (:GraphRAGIndex) } = 1)
+MATCH (c:GraphRAGCommunity {index: i.name})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
 WHERE size(r.left_out_record_ids) + r.left_out_findings + r.left_out_links > 0
 WITH c, r
 ORDER BY size(r.left_out_record_ids) DESC, r.left_out_findings DESC, r.left_out_links DESC, c.id

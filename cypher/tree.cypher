@@ -1,7 +1,10 @@
 // The tree of communities as an outline: each one follows its parent, the largest first.
 // depth: the deepest level to show. Level 0 is the root.
+// index: a name from indexes.cypher. 'default' also finds a database's only index.
 :param {index: 'default', depth: 2};
-MATCH (c:GraphRAGCommunity {index: $index})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
+MATCH (i:GraphRAGIndex)
+WHERE i.name = $index OR ($index = 'default' AND COUNT { (:GraphRAGIndex) } = 1)
+MATCH (c:GraphRAGCommunity {index: i.name})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
 WHERE c.level <= $depth
 WITH c, r, COLLECT {
   MATCH (c)<-[:GRAPHRAG_HAS_CHILD*0..]-(above)
@@ -10,4 +13,4 @@ WITH c, r, COLLECT {
 ORDER BY place
 RETURN reduce(indent = '', step IN tail(place) | indent + '. ') + r.title AS title,
        c.level AS level, c.entity_count AS entities, r.rating AS rating, r.kind AS kind,
-       c.id AS community;
+       r.freshness AS freshness, c.id AS community;

@@ -1,7 +1,10 @@
 // Entities that no finding cites, either directly or by a relationship or claim about them.
 // Reports do not speak of these. A question reaches them by search, best by their names.
+// index: a name from indexes.cypher. 'default' also finds a database's only index.
 :param {index: 'default', most: 100};
-MATCH (c:GraphRAGCommunity {index: $index})
+MATCH (i:GraphRAGIndex)
+WHERE i.name = $index OR ($index = 'default' AND COUNT { (:GraphRAGIndex) } = 1)
+MATCH (c:GraphRAGCommunity {index: i.name})
 CALL (c) {
   WITH c, c.member_keys AS keys, c.member_names AS names
   UNWIND range(0, size(coalesce(keys, [])) - 1) AS at

@@ -63,12 +63,14 @@ def assert_whole(graph):
     return passages
 
 
-def assert_fresh(graph):
-    """What a successful refresh of a graph in the default shape leaves."""
+def freshness(graph):
+    return Counter(graph.column("MATCH (r:GraphRAGReport) RETURN r.freshness"))
+
+
+def assert_synced(graph):
+    """What any refresh that ends by itself leaves, for a graph in the default shape."""
     passages, communities = assert_whole(graph), published(graph)
     assert graph.value("MATCH (p:GraphRAGPassage) RETURN count(p)") == len(passages)
-    assert graph.value("MATCH (d:GraphRAGDraft) RETURN count(d)") == 0
-    assert set(graph.column("MATCH (p:GraphRAGPlan) RETURN p.community_id")) == communities.keys()
 
     keys = graph.column("MATCH (n:__Entity__) RETURN n.id")
     members = [(id, key) for id, c in communities.items() for key in c.get("member_keys", [])]
@@ -92,6 +94,15 @@ def assert_fresh(graph):
         "RETURN [c.id, n.id]"
     )
     assert sorted(map(tuple, links)) == (sorted(members) if state["member_links"] else [])
+    return passages
+
+
+def assert_fresh(graph):
+    """What a successful one leaves."""
+    passages, state = assert_synced(graph), state_of(graph)
+    assert graph.value("MATCH (d:GraphRAGDraft) RETURN count(d)") == 0
+    planned = graph.column("MATCH (p:GraphRAGPlan) RETURN p.community_id")
+    assert sorted(planned) == sorted(published(graph))
     vectors = {state.get("vector_property", "")} - {""}
     assert all({name for name in p if name.startswith("vector_")} == vectors for p in passages)
     indexed = graph.column("SHOW VECTOR INDEXES YIELD properties RETURN properties[0]")

@@ -1,13 +1,17 @@
-"""Random edit sequences, with every invariant checked after each refresh."""
+"""Random edits, caps, model faults and kills, with the invariants checked after each refresh."""
 
 import itertools
+import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from neo4j_graphrag_ext.errors import ExitStatus, ModelError
-from tests.build.invariants import assert_fresh, assert_whole, marks_in, published, users_graph
+from neo4j_graphrag_ext.errors import ExitStatus, ModelError, SpendingError
+from neo4j_graphrag_ext.graph.database import Database
+from tests.build.invariants import assert_fresh, assert_synced, freshness, marks_in, users_graph
+from tests.build.processes import lapse_leases
 from tests.scripted_model import Reply
 
 # Each edit starts from two entities, `a` and `b`, and has a word, `$mark`, that is new.
@@ -25,6 +29,7 @@ EDITS = {
     "loop": "CREATE (a)-[:RELATED {description: $mark}]->(a)",
     "duplicate": "MATCH (a)-[r:RELATED]->(c) CREATE (a)-[copy:RELATED]->(c) SET copy = r",
     "claim": "CREATE (a)<-[:ABOUT]-(:__Claim__ {id: $mark, description: $mark})-[:OBJECT]->(b)",
+    "append": "SET a.description = coalesce(a.description, 'Is here.') + ' Also ' + $mark + '.'",
     "describe": "SET a.description = $mark",
     "swell": "SET a.description = reduce(text = $mark, i IN range(1, 150) | text + ' word')",
     "redescribe links": "MATCH (a)-[r:RELATED]->() SET r.description = $mark",
@@ -41,7 +46,30 @@ EDITS = {
 }
 place = st.integers(0, 200)
 edits = st.lists(st.tuples(st.sampled_from(list(EDITS)), place, place), min_size=1, max_size=4)
-fails_after = st.none() | st.integers(0, 2)
+troubles = st.tuples(
+    st.sampled_from(["none", "paced", "paced", "cap", "fault", "refusal", "kill", "kill"]),
+    st.integers(0, 12),
+)
+
+
+class Killed(BaseException):
+    """From here on no write reaches the database, as after SIGKILL."""
+
+
+def telling_all(call):
+    """A model that repeats every mark that it is shown, so that none can linger unnoticed."""
+    if call.kind not in ("report", "amendment"):
+        return None
+    new = [id for id in call.ids if id[0] != "k"]
+    findings = [
+        {
+            "text": " ".join(["On", *sorted(marks_in(call.data))]),
+            "evidence": new[:1],
+            "replaces": "k1",
+        },
+        {"text": f"Of {len(call.data)}.", "evidence": new[-1:], "replaces": None},
+    ]
+    return Reply(json.dumps({"title": "T", "summary": "S", "findings": findings}))
 
 
 @pytest.mark.slow
@@ -50,39 +78,78 @@ fails_after = st.none() | st.integers(0, 2)
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
-@given(st.lists(st.tuples(edits, fails_after), min_size=4, max_size=6), st.booleans())
+@given(st.lists(st.tuples(edits, troubles), min_size=6, max_size=8), st.booleans())
 def test_invariants_hold_after_each_refresh(graph, model, open_index, rounds, extras):
     graph.clear()
     graph.add_villages(5, secret="hush")
     more = {"member_links": True, "embedding_model": "hashed"} if extras else {}
-    index = open_index(leaf_tokens=250, prompt_tokens=3000, **more)
+    usual = {"leaf_tokens": 250, "prompt_tokens": 3000, **more}
+    index, marks = open_index(**usual), (f"mark{n}x" for n in itertools.count())
+    model.script = telling_all
     index.refresh()
-    marks = (f"mark{n}x" for n in itertools.count())
 
-    for batch, calls in rounds:
+    for batch, (trouble, number) in rounds:
         for name, a, b in batch:
             graph.run(PICK + EDITS[name], a=a, b=b, mark=next(marks))
-        before, own = published(graph), users_graph(graph)
+        own = users_graph(graph)
         model.reset()
-        if calls is not None and fails(index, model, calls):
-            assert published(graph) == before
-            assert_whole(graph)
-            continue
-        assert index.refresh(accept_deletions=True).exit_status == ExitStatus.OK
-        assert_fresh(graph)
+        if trouble == "kill":
+            refresh_until_killed(graph, index, model, number)
+        bad = {"fault": Reply(status=401), "refusal": Reply(refusal="No.")}.get(trouble)
+        model.script = lambda call, bad=bad, n=number: (
+            (call.number % 4 == n % 4 and bad) or telling_all(call)
+        )
+        spent = graph.value("MATCH (r:GraphRAGRun) RETURN sum(r.prompt_tokens + r.output_tokens)")
+        capped = open_index(**usual, daily_token_cap=spent + 700 * number)
+        with suppress(ModelError, SpendingError):
+            (capped if trouble == "cap" else index).refresh(
+                accept_deletions=True, paced=trouble == "paced"
+            )
+        model.script = telling_all
+
+        assert_synced(graph)
+        assert_answers(index)
         assert users_graph(graph) == own
         sent = "\n".join(call.prompt for call in model.calls)
         assert "hush" not in sent + graph.our_text()
         assert marks_in(sent) <= marks_in(repr(own))
-        assert not index.status(check=True).indexes[0].stale
+
+    assert index.refresh(retry_failed=True).exit_status == ExitStatus.OK
+    assert_fresh(graph)
+    assert freshness(graph).keys() == {"current"}
+    assert not index.status(check=True).indexes[0].stale
 
 
-def fails(index, model, calls):
-    model.script = lambda call: Reply(status=401) if call.number >= calls else None
-    try:
+def refresh_until_killed(graph, index, model, last):
+    """The old version answers or the new one, and a saved reply is not bought again."""
+    write, writes = Database.write, itertools.count()
+
+    def write_or_die(database, statement, /, **parameters):
+        is_own_work = "GraphRAGRun" not in statement and "rows" in parameters
+        if write_or_die.is_dead or (is_own_work and next(writes) >= last // 2):
+            write_or_die.is_dead = True
+            raise Killed
+        return write(database, statement, **parameters)
+
+    write_or_die.is_dead = False
+    with pytest.MonkeyPatch.context() as patched, suppress(Killed):
+        patched.setattr(Database, "write", write_or_die)
         index.refresh(accept_deletions=True)
-    except ModelError:
-        return True
-    finally:
-        model.script = None
-    return False
+    lapse_leases(graph)
+    assert_answers(index)
+    drafts = map(json.loads, graph.column("MATCH (d:GraphRAGDraft) RETURN coalesce(d.draft, '{}')"))
+    saved = sum(map(bool, drafts))
+    if saved:
+        paid, due = len(model.calls), index.refresh(dry_run=True, accept_deletions=True)
+        index.refresh(accept_deletions=True)
+        assert len(model.calls) - paid <= due.runs[0].reports_written
+        prompts = [call.prompt for call in model.calls if call.kind != "embed"]
+        assert len(set(prompts[:paid]) - set(prompts[paid:])) >= saved
+
+
+def assert_answers(index):
+    """The tree is whole, and each citation of the root leads to records."""
+    root, *below = index.tree(depth=9).communities
+    leaves = [community for community in (root, *below) if not community.child_count]
+    assert sum(leaf.entity_count for leaf in leaves) == root.entity_count
+    assert all(index.show(finding.id).records for finding in index.show(root.id).findings[:2])
