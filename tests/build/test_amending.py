@@ -23,7 +23,8 @@ def index(graph, model, open_index):
 
 def link(graph, text, village="v1"):
     graph.run(
-        "MATCH (a {id: $v + 'p3'}), (b {id: $v + 'p5'}) CREATE (a)-[:RELATED {description: $text}]->(b)",
+        "MATCH (a {id: $v + 'p3'}), (b {id: $v + 'p5'}) "
+        "CREATE (a)-[:RELATED {description: $text}]->(b)",
         v=village,
         text=text,
     )
@@ -31,7 +32,8 @@ def link(graph, text, village="v1"):
 
 def age(graph, hours):
     graph.run(
-        "MATCH (n:GraphRAGPlan|GraphRAGIndex) SET n.paid_at = n.paid_at - duration({hours: $hours}), "
+        "MATCH (n:GraphRAGPlan|GraphRAGIndex) "
+        "SET n.paid_at = n.paid_at - duration({hours: $hours}), "
         "n.backlog_paid_at = n.backlog_paid_at - duration({hours: $hours})",
         hours=hours,
     )

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from neo4j_graphrag_ext.errors import ExitStatus, ModelError, NotFoundError, WithheldError
-from tests.build.invariants import assert_fresh, published
+from tests.build.invariants import assert_fresh, assert_synced, published
 from tests.scripted_model import Reply
 
 QUESTION = "Who keeps ledgers?"
@@ -58,17 +58,15 @@ def test_a_dry_run_does_not_withhold(graph, index):
     assert index.status().indexes[0].state == "ready"
 
 
-def test_it_stays_withheld_until_accepted_deletions_are_published(graph, model, index):
+def test_accepted_deletions_are_purged_though_the_model_fails(graph, model, index):
     keep(graph, 5)
     index.refresh()
     model.script = lambda call: Reply(status=401)
     with pytest.raises(ModelError):
         index.refresh(accept_deletions=True)
     model.script = None
-    with pytest.raises(WithheldError):
-        index.ask(QUESTION)
-    assert index.refresh().exit_status == ExitStatus.WITHHELD
-    assert index.refresh(accept_deletions=True).exit_status == ExitStatus.OK
+    assert_synced(graph)
+    assert index.refresh().exit_status == ExitStatus.OK
     assert index.ask(QUESTION).outcome == "answered"
     assert_fresh(graph)
 

@@ -55,19 +55,22 @@ def test_a_kill_before_any_write(graph, model, open_index, start, rebuild):
 
     options = ["--rebuild"] if rebuild else []
     for write in each_kill(start, graph, prepare, "refresh", *options, concurrency=1):
-        saved = graph.value("MATCH (d:GraphRAGDraft) RETURN count(d)")
+        saved = graph.value("MATCH (d:GraphRAGDraft) WHERE d.draft IS NOT NULL RETURN count(d)")
         paid = len(model.calls_of("report"))
-        text = repr(assert_whole(graph))
-        answer = index.ask(QUESTION)
-        answering.add(is_new := answer.receipt.version > versions[-1])
-        assert (answer.outcome, f"round{write}x" in text) == ("answered", is_new)
-
-        if is_new and not state_of(graph)["unfinished"]:
+        context = index.context(f"Who keeps ledger round{write}x?")
+        answering.add(is_new := context.receipt.version > versions[-1])
+        found = index.entity("v1p1").entities[0].record.text
+        assert (f"round{write}x" in found) == is_new
+        assert len(index.tree(depth=9).communities) == state_of(graph)["report_count"]
+        [status] = index.status().indexes
+        if is_new and status.state == "ready":
+            assert status.void == 0
             continue  # only its record was left to write
-        [run] = index.refresh(rebuild=rebuild).runs
+
+        [run] = index.refresh(rebuild=rebuild and paid == 0).runs
         due = state_of(graph)["report_count"] if rebuild else 2
-        assert run.usage.calls == (0 if is_new else due - saved)
-        assert paid + run.usage.calls <= due + 1
+        assert run.usage.calls <= due - saved
+        assert due <= paid + run.usage.calls <= due + 1
         assert len(model.calls_of("embed")) <= 3  # the question, the passages, and one in flight
         assert_fresh(graph)
     assert answering == {False, True}
@@ -105,18 +108,20 @@ def test_the_next_refresh_completes_the_purge_of_a_tenant(graph, open_index, sta
         assert [one.index for one in index.status().indexes] == ["default/bob"]
 
 
-def test_a_kill_inside_the_publishing_transaction(graph, model, index, start):
-    before = published(graph)
+def test_a_kill_while_a_version_is_copied_into_place(graph, model, index, start):
     edit(graph, "new1x")
     with locking(graph, "MATCH (n:GraphRAGReport {level: 0})") as is_blocked:
         process = start("refresh", lease_seconds=4)
         until(is_blocked)
         process.send(signal.SIGKILL)
         assert process.wait() == KILLED
-        assert published(graph) == before
-    assert index.ask(QUESTION).outcome == "answered"
-    assert_whole(graph)
-    assert index.refresh().usage.calls == 0
+        assert index.status().indexes[0].state == "unfinished"
+        assert index.show(index.tree().communities[0].id).freshness == "void"
+        read = index.context("Who keeps ledger v1p1x or new1x?").model_dump_json(
+            exclude={"question"}
+        )
+        assert "new1x" in read and "keeps ledger v1p1x" not in read
+    index.refresh()
     assert_fresh(graph)
 
 
@@ -146,7 +151,7 @@ def test_a_polite_signal_saves_the_calls_in_flight(graph, model, index, start, n
         time.sleep(1)
     assert (process.wait(), len(model.calls)) == (status, 2)
     [state] = index.status().indexes
-    assert (state.version, state.lease_holder) == (1, None)
+    assert (state.state, state.lease_holder) == ("unfinished", None)
     assert (state.runs[0].outcome, state.runs[0].reports_written) == ("stopped", 2)
     index.refresh()
     assert len({call.prompt for call in model.calls}) == len(model.calls)
@@ -185,7 +190,6 @@ def test_neo4j_dies_under_a_schedule_which_outlives_it(model, start):
             graph = Graph(driver)
             graph.add_villages()
             assert start("refresh", **settings).wait() == 0
-            before = published(graph)
             edit(graph, "new1x")
             model.reset()
             with holding_replies(model, after=2):
@@ -196,7 +200,7 @@ def test_neo4j_dies_under_a_schedule_which_outlives_it(model, start):
 
             with holding_replies(model):
                 server.restart()
-                assert published(graph) == before
+                assert_whole(graph)
                 assert start("ask", QUESTION, **settings).wait() == 0
             until(lambda: "default published" in process.output)
             process.send(signal.SIGTERM)

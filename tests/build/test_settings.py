@@ -102,10 +102,10 @@ def test_a_failed_rebuild_leaves_the_old_version_and_is_resumed(graph, model, in
         smaller.refresh(rebuild=True)
     model.script = None
     assert published(graph) == before
-    assert index.ask("Who keeps ledgers?").receipt.version == 1
+    assert index.ask("Who keeps ledgers?").receipt.version == 2
 
     [run] = smaller.refresh().runs
-    assert (run.reports_reused, run.version) == (3, 2)
+    assert (run.reports_reused, run.version) == (3, 3)
     assert len(published(graph)) > len(before)
     assert_fresh(graph)
     assert smaller.refresh(rebuild=True).runs[0].reports_reused == 0

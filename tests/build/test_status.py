@@ -17,7 +17,7 @@ def test_runs_are_recorded_without_the_servers_words(graph, model, index):
     [done] = index.refresh().runs
     latest, failed, first = index.status().indexes[0].runs
     assert latest.model_copy(update={"seconds": done.seconds}) == done
-    assert (str(latest.changes), latest.usage.calls) == ("edited 1 entity", 2)
+    assert (str(failed.changes), latest.usage.calls) == ("edited 1 entity", 2)
     assert (failed.outcome, bool(failed.error)) == ("failed", True)
     assert first.changes.added.entities == 48
     assert "quoted1x" not in graph.our_text()

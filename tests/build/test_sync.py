@@ -63,7 +63,8 @@ def test_a_void_parent_is_made_of_its_childrens_standing_findings(graph, index, 
 def test_work_above_the_cap_is_done_over_days_void_reports_first(graph, model, index, open_index):
     edit(graph)
     graph.run(
-        "MATCH (a {id: 'v0p1'}), (b {id: 'v0p5'}) CREATE (a)-[:RELATED {description: 'Is new1x.'}]->(b)"
+        "MATCH (a {id: 'v0p1'}), (b {id: 'v0p5'}) "
+        "CREATE (a)-[:RELATED {description: 'Is new1x.'}]->(b)"
     )
     capped, days = open_index(daily_token_cap=4500), []
     for _ in range(5):

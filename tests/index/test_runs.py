@@ -3,7 +3,7 @@
 from neo4j_graphrag_ext.index.runs import RUNS_KEPT
 
 
-def test_old_runs_go_once_their_spending_is_a_day_old(graph, open_index):
+def test_old_runs_go_once_their_spending_is_a_month_old(graph, open_index):
     graph.add_villages(1)
     index = open_index()
     index.refresh()
@@ -15,6 +15,6 @@ def test_old_runs_go_once_their_spending_is_a_day_old(graph, open_index):
     outcomes = "MATCH (run:GraphRAGRun) RETURN run.outcome ORDER BY run.started_at"
     index.refresh()
     assert graph.column(outcomes) == ["published"] + ["unchanged"] * RUNS_KEPT
-    graph.run("MATCH (run:GraphRAGRun) SET run.updated_at = run.updated_at - duration('PT25H')")
+    graph.run("MATCH (run:GraphRAGRun) SET run.updated_at = run.updated_at - duration('P31D')")
     index.refresh()
     assert graph.column(outcomes) == ["unchanged"] * RUNS_KEPT

@@ -76,12 +76,12 @@ def test_reaching_it_stops_cleanly_and_the_next_day_resumes(graph, model, open_i
         index.refresh()
     [status] = index.status().indexes
     paid = len(model.calls)
-    assert status.state == "unpublished"
+    assert status.state == "unfinished"
     assert 0 < status.runs[0].usage.calls == paid < estimate.calls
     assert tokens(status.runs[0].usage) < tokens(estimate) + 3000
 
     model.script = None
-    with pytest.raises(SpendingError, match="Nothing was spent"):
+    with pytest.raises(SpendingError, match="must wait"):
         index.refresh()
     graph.run("MATCH (r:GraphRAGRun) SET r.updated_at = r.updated_at - duration('PT25H')")
     [run] = index.refresh().runs

@@ -93,20 +93,21 @@ def test_an_edit_elsewhere_does_not_try_it_again(graph, model, open_index):
     assert index.show(place.leaf.id) == before
 
 
-def test_more_than_a_few_is_an_outage(graph, model, open_index):
+def test_a_model_that_fails_on_harmless_text_too_is_an_outage(graph, model, open_index):
     graph.add_villages(villages=12)
     model.script = lambda call: None if call.number < 3 else REFUSED
     index = open_index(**SMALL, concurrency=1)
-    with pytest.raises(ModelOutageError, match="more than 3 communities"):
+    with pytest.raises(ModelOutageError, match="harmless"):
         index.refresh()
-    assert (len(model.calls), kinds(graph)) == (3 + 4, {})
+    assert len(model.calls) <= 3 + 4 + 1 + 2  # with the control, and those that were under way
+    assert (kinds(graph)["model"], kinds(graph).keys()) == (3, {"model", "extract"})
 
 
-def test_an_outage_keeps_the_drafts_and_they_are_not_paid_for_again(graph, model, command):
+def test_an_outage_publishes_what_was_paid_for(graph, model, command):
     graph.add_villages(villages=12)
     model.script = lambda call: None if call.number < 5 else Reply(status=503)
     stopped = command("refresh", **SMALL, retry_seconds=0)
-    assert (stopped.returncode, kinds(graph)) == (4, {})
+    assert (stopped.returncode, kinds(graph)["model"]) == (4, 5)
     assert "answered 503" in stopped.stderr
     paid = {call.data for call in model.calls if call.status == 200}
 
@@ -118,16 +119,15 @@ def test_an_outage_keeps_the_drafts_and_they_are_not_paid_for_again(graph, model
 
 
 @pytest.mark.parametrize("reply", [REFUSED, GARBLED, Reply(status=500), Reply(status=401)])
-def test_a_broken_model_cannot_spoil_a_small_refresh(reply, graph, model, open_index, short_pauses):
+def test_a_broken_model_leaves_no_stand_in(reply, graph, model, open_index, short_pauses):
     graph.add_villages()
     index = open_index(**SMALL)
     index.refresh()
-    before = reports(graph)
     edit(graph, "Breeds llamas.")
     model.script = lambda call: reply
     with pytest.raises(ModelError):
         index.refresh()
-    assert reports(graph) == before
+    assert "stand-in" not in kinds(graph)  # which would rest for a day
     assert index.status().indexes[0].runs[0].outcome == "failed"
 
 
@@ -156,23 +156,24 @@ def test_false_evidence_is_dropped_and_counted(graph, model, open_index):
     assert "Made up. [no evidence]" in str(report)
 
 
-def test_a_resumed_build_bears_as_many_refusals_as_a_whole_one(graph, model, open_index):
-    graph.add({"id": f"n{n}", "description": "Keeps a ledger. " * 12} for n in range(300))
-    index = open_index(leaf_tokens=50)
-    model.script = lambda call: None if call.number < 280 else Reply(status=401)
-    with pytest.raises(ModelError):
+def test_many_refusals_end_a_refresh_and_the_next_goes_on(graph, model, open_index):
+    graph.add({"id": f"n{n}", "description": "Keeps a ledger. " * 12} for n in range(24))
+    index = open_index(leaf_tokens=50, concurrency=1)
+    model.script = balking_at("ledger")
+    with pytest.raises(ModelOutageError, match="20 communities in a row"):
         index.refresh()
+    assert kinds(graph)["stand-in"] == 20
+    assert index.refresh().exit_status == ExitStatus.PARTIAL
+    assert kinds(graph).keys() == {"stand-in"}
+
+
+def test_a_refused_amendment_leaves_the_report_standing(graph, model, open_index):
+    graph.add_villages()
+    index = open_index(**SMALL)
+    index.refresh()
+    edit(graph, "A villager who keeps ledger v2p3x. Brews poison.")
+    model.script = balking_at("poison")
     model.reset()
-    model.script = lambda call: REFUSED if call.number < 5 else None
-    assert index.refresh().runs[0].stand_ins == 5
-
-
-def test_a_tenant_that_keeps_failing_does_not_hold_up_the_others(graph, model, open_index):
-    graph.add_villages(12, prefix="ann", owner="ann")
-    graph.add_villages(1, prefix="bob", owner="bob")
-    model.script = lambda call: REFUSED if "annv" in call.data else None
-    index = open_index(**SMALL, tenant_property="owner", concurrency=1)
-    for _ in range(2):
-        with pytest.raises(ModelOutageError):
-            index.refresh()
-    assert [one.state for one in index.status().indexes] == ["unpublished", "ready"]
+    assert [index.refresh().exit_status for _ in range(2)] == [ExitStatus.PARTIAL] * 2
+    assert (kinds(graph).keys(), len(model.calls_of("amendment"))) == ({"model"}, 1)
+    assert index.entity("v2p3").entities[0].leaf.freshness == "behind"
