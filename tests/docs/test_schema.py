@@ -30,6 +30,7 @@ def test_it_names_every_label_query_and_the_format():
 
 def test_it_matches_a_database_with_every_feature_in_use(graph, open_index):
     graph.add_demo()
+    graph.run("MATCH (n:__Entity__) SET n.stock = 1")
     index = open_index(
         leaf_tokens=1000, member_links=True, embedding_model="hashed", input_price=1, output_price=1
     )
