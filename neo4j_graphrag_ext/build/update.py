@@ -245,7 +245,7 @@ def _plan_editions(
         unconverted = None if state.rebuilding_as else upgrade
         update.rebuild = plan_rebuild(anew, begun, drafts, request.wants_model, unconverted)
         backlog = anew
-    if request.has_model:
+    if request.wants_model:
         update.owed = backlog.owed(pace.is_turn_of)
     model = vector_model_for(request, state)
     if update.state.holder.revision and state == update.state:

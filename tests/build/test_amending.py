@@ -64,17 +64,16 @@ def test_a_parent_is_left_alone_while_its_childrens_findings_stand(graph, model,
 
 
 def test_a_parent_cites_the_successor_of_a_replaced_finding(graph, model, index):
-    [place] = index.entity("v1p3").entities
-    cited = graph.value(
-        "MATCH (:GraphRAGFinding)-[:GRAPHRAG_CITES]->(f)<-[:GRAPHRAG_HAS_FINDING]-"
-        "({community_id: $leaf}) RETURN f.position LIMIT 1",
-        leaf=place.leaf.id,
+    cited, key = graph.value(
+        "MATCH (:GraphRAGFinding)-[:GRAPHRAG_CITES]->(f)<-[:GRAPHRAG_HAS_FINDING]-()"
+        "<-[:GRAPHRAG_HAS_REPORT]-(leaf {leaf: true}) "
+        "RETURN [f.position, leaf.member_keys[0]] ORDER BY f.id LIMIT 1"
     )
     finding = {"text": "Reworded.", "evidence": ["r1"], "replaces": f"k{cited}"}
     model.script = lambda call: (
         NOTHING if call.number else Reply(json.dumps({"findings": [finding]}))
     )
-    link(graph, "Is new1x.")
+    graph.run("MATCH (a {id: $key}) CREATE (a)-[:RELATED {description: 'new1x'}]->(a)", key=key)
     index.refresh()
     assert graph.column("MATCH ()-[:GRAPHRAG_CITES]->(f {text: 'Reworded.'}) RETURN f.change")
     assert_fresh(graph)

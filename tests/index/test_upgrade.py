@@ -138,10 +138,12 @@ def test_an_interrupted_upgrade_loses_nothing(graph, model, load, monkeypatch):
 def test_tenants_and_the_drafts_of_an_unfinished_refresh(graph, model, load):
     index = load("tenants")
     paid, anns = drafted(graph), {row for row in paid_for(graph) if "annv" in row}
+    embedded = {passage["text"] for passage in graph.column(KEPT[2]) if passage["vectors"]}
     ann, bob = index.refresh().runs
     assert (ann.usage.stages, anns <= paid_for(graph)) == ({}, True)
     assert paid and paid <= finding_ids(graph)
-    assert (bob.reports_written, model.calls_of("embed")) == (2, [])  # a leaf, and the root
+    assert bob.reports_written == 2  # a leaf, and the root
+    assert embedded.isdisjoint(t for call in model.calls_of("embed") for t in call.body["input"])
     assert "bobv0p1x" not in graph.our_text()
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo4j_graphrag_ext.build.planning.appends import only_appends, text_of
+from neo4j_graphrag_ext.build.planning.appends import keeps_all, text_of
 from neo4j_graphrag_ext.build.planning.passages import lines_of
 from neo4j_graphrag_ext.graph.records import Record, entity
 
@@ -26,12 +26,12 @@ from neo4j_graphrag_ext.graph.records import Record, entity
     ],
 )
 def test_what_counts_as_appending(old, new, has_items, is_gain):
-    assert only_appends(old, Record("entity", new, has_items=has_items)) == is_gain
+    assert keeps_all(old, Record("entity", new, has_items=has_items)) == is_gain
 
 
 @given(st.text("ab .,;()", max_size=12), st.text("ab .,;()", max_size=16), st.booleans())
 def test_a_gain_keeps_every_character(old, new, has_items):
-    if only_appends(old, Record("entity", new, has_items=has_items)):
+    if keeps_all(old, Record("entity", new, has_items=has_items)):
         kept = iter(new)
         assert all(character in kept for character in old)
 
