@@ -22,7 +22,9 @@ _OURS = "|".join(LABELS)
 _LINKED_PROPERTY = re.compile(r"\((?P<type>\w+)\)\.(?P<name>\w+)")
 DELETION_MARKS = ("deleted", "is_deleted", "isDeleted", "deleted_at", "deletedAt", "invalidated_at")
 # Yes, a date or an epoch time, but none of those that tables use for "never".
-_IS_SET = "(?i)true|1|(?!1900-|1970-|2999-)[12][0-9]{3}.*"
+_IS_SET = (
+    "(?i)true|1|(?!1900-|1970-|2999-)[12][0-9]{3}-[0-9]{2}-.*|[12][0-9]{9,}|[12][.][0-9]+E(9|12)"
+)
 
 
 def entity_ids(mapping: Mapping, part: EntityMapping) -> str:
@@ -116,6 +118,8 @@ def is_live(variable: str, part: Entry) -> str:
     """Leaves out what its writer has marked as deleted, unless the entry reads that mark itself."""
     named = {*part.properties, *part.values, *re.findall(r"\w+", part.where)}
     marks = {name: f"{variable}.{name}" for name in DELETION_MARKS if name not in named}
+    if flag := marks.get("deleted"):  # as a number it may count something, such as lines
+        marks["deleted"] = f"nullIf({flag}, 1)"
     if time := marks.get("invalidated_at"):  # mem0 leaves it on a fact that holds again
         marks["invalidated_at"] = f"CASE {variable}.valid WHEN true THEN null ELSE {time} END"
     return (

@@ -25,20 +25,19 @@ _SURE = "tenant|tenancy|mandant|workspace"
 _LIKELY = "user|owner|owned_by|org|organi[sz]ation|namespace"
 _POSSIBLE = "customer|client|account"
 _HINTED = "company|team|project|group|realm|space|partition|dataset|kb|knowledge_?base|ws|app"
+_SPELLING = f"({_ID}|_?name|_?email)?s?$"
+# After another word the vaguer ones mean something else, as in `age_group`.
 _OWNER_NAMES = {
-    strength: re.compile(f"(^|_)({words})({_ID}|_?name|_?email)?s?$")
-    for strength, words in {
-        Ownership.SURE: _SURE,
-        Ownership.LIKELY: f"{_LIKELY}|group_?id",
-        Ownership.POSSIBLE: f"{_POSSIBLE}|({_HINTED}){_ID}",
-        Ownership.HINTED: _HINTED,
-    }.items()
+    Ownership.SURE: re.compile(f"(^|_)({_SURE}){_SPELLING}"),
+    Ownership.LIKELY: re.compile(f"((^|_)({_LIKELY})|^group_?id){_SPELLING}"),
+    Ownership.POSSIBLE: re.compile(f"((^|_)({_POSSIBLE})|^({_HINTED}){_ID}){_SPELLING}"),
+    Ownership.HINTED: re.compile(f"^({_HINTED}){_SPELLING}"),
 }
 # What sorts things, places them, dates them or says where they came from.
 _CATEGORIES = re.compile(
     "(^|_)(sub)?("
     "type|kind|class|categor(y|ie)|genre|label|tag|topic|theme|subject|domain|field|sector|"
-    "industry|discipline|family|genus|species|kingdom|brand|model|series|line|league|sport|"
+    "industry|cuisine|discipline|family|genus|species|kingdom|brand|model|series|line|league|sport|"
     "colou?r|size|gender|role|title|status|state|stage|level|tier|layer|priority|severity|"
     "department|division|section|faculty|language|lang|locale|currency|unit|format|pos|"
     "country|nation|nationality|continent|region|province|county|district|city|town|village|"

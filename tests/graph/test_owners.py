@@ -49,6 +49,13 @@ def test_a_marked_property_gives_each_owner_an_index(name, two, read_all):
     assert sides(read_all(mapping=own)) == {"a": {"a"}, "b": {"b"}}
 
 
+def test_a_user_who_is_a_node_too_is_still_an_owner(graph, read_all):
+    graph.run("""UNWIND ['a', 'b'] AS u
+        CREATE (:User {user_id: u})-[:WROTE]->(:Note {title: u + ' note', user_id: u})""")
+    entities = [{"label": "User", "key": "user_id"}, {"label": "Note", "name": "title"}]
+    assert sides(read_all(mapping={"entities": entities})) == {"a": {"a"}, "b": {"b"}}
+
+
 @pytest.mark.parametrize("shape", ["graphiti", "lightrag", "llamaindex"])
 def test_an_owner_divides_a_known_shape_further(shape, graph, read_all):
     for tenant in (1, 2):
@@ -80,6 +87,7 @@ def test_a_workspace_and_a_tenant_that_cross_do_so_too(graph, read_all):
         "SET n:$(n.side)",
         "SET n.user_id = n.id",
         "SET n.tenant_id = 'only'",
+        "SET n.team = CASE WHEN n.id ENDS WITH '7' THEN 'c' ELSE n.side END",
         "SET n.owner = right(n.id, 1), n.shelf = right(n.id, 1)",
         "SET n:$('User' + right(n.id, 1))",
     ],
@@ -267,8 +275,9 @@ def test_mem0_is_split_by_user_and_forgets(base_label, graph, model, open_index)
 
 def test_what_is_marked_as_deleted_is_not_read_unless_the_mapping_reads_the_mark(graph, read):
     graph.run("""CREATE (a:__Entity__ {id: 'Ines', deleted: false, deleted_at: 'NULL'}),
-        (b:__Entity__ {id: 'Mill', deletedAt: date('9999-12-31'), deleted_at: 0}),
+        (b:__Entity__ {id: 'Mill', deletedAt: date('9999-12-31'), deleted_at: 0, deleted: 1}),
         (:__Entity__ {id: 'Flagged', is_deleted: true}),
+        (:__Entity__ {id: 'Timed', deletedAt: 1760000000.5}),
         (:__Entity__ {id: 'Dated', deleted_at: datetime()}),
         (a)-[:SOLD {valid: false, invalidated_at: 1760000000000}]->(b),
         (a)-[:KEEPS {valid: true, invalidated_at: 1760000000000}]->(b)""")

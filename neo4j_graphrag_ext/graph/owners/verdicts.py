@@ -35,8 +35,9 @@ def judge(strength: Ownership, spread: Spread, is_key: bool = False) -> Verdict:
     if strength is Ownership.UNMARKED:
         is_shown = spread.linked_values > 1 and spread.inside >= _BEYOND_CHANCE
         return Verdict.UNCLEAR if divides and is_shown and not is_key else Verdict.CONTENT
-    is_marked = strength is Ownership.LIKELY or (strength is Ownership.POSSIBLE and spread.inside)
-    if divides and is_marked and not is_key:
+    if strength is Ownership.HINTED:
+        return Verdict.UNCLEAR if divides else Verdict.CONTENT
+    if divides and (strength is Ownership.LIKELY or (spread.inside and not is_key)):
         return Verdict.OWNER
     if strength is Ownership.LIKELY and not is_key:
         may_divide = share >= _FEW and (spread.inside > spread.across or not links)

@@ -8,7 +8,7 @@ from neo4j_graphrag_ext.graph.cleanup import local_name
 from neo4j_graphrag_ext.graph.proposing import uses
 from neo4j_graphrag_ext.graph.proposing.survey import Kind, Property
 from neo4j_graphrag_ext.graph.values import SEPARATOR
-from neo4j_graphrag_ext.graph.words import folded, is_id_name, words_of
+from neo4j_graphrag_ext.graph.words import Ownership, folded, is_id_name, ownership, words_of
 
 _NAMES = ("preflabel", "title", "fullname", "displayname", "label", "subject", "headline")
 _NAME_PARTS = (("firstname", "givenname"), ("lastname", "familyname", "surname"))
@@ -151,7 +151,7 @@ def _signs(one: Property, label: Kind, names: list[str]) -> tuple[bool, ...]:
         is_id and words[:-1] in ([], words_of(label.name)),
         not _KEY_WORDS.isdisjoint(words[-1:]),
         [one.name] == names,
-        is_id,  # last, as it may be another node's
+        is_id and ownership(one.name) < Ownership.POSSIBLE,  # last: it may be another node's
     )
 
 

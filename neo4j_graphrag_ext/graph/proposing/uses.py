@@ -61,6 +61,7 @@ _MOVING = _whole(
     "expires|expiration|shipped|delivered|paid|closed|resolved|completed|cancell?ed|price"
 )
 _TYPE_WORDS = _whole("type|kind|relationship|relation|predicate")
+_STAMPED = re.compile("(_at|(^|_)(ts|timestamp|heartbeat))$")
 _GIVEN_ONCE = _whole("rating|star|since|until")
 
 
@@ -85,6 +86,8 @@ def is_value(one: Property, on_relationship: bool) -> bool:
     if _MOVING.search(name) and (is_number(one) or is_date(one) or _mostly(one, _is_flag)):
         return True
     if is_id_name(name) or _CREATED.fullmatch(name):
+        return True
+    if _STAMPED.search(name) and is_date(one) and not _LASTING.search(name):
         return True
     is_fact = _LASTING.search(name) or (on_relationship and _GIVEN_ONCE.search(name))
     return is_number(one) and not is_fact
@@ -114,7 +117,8 @@ def _why_unread(one: Property, kind: Kind) -> str:
         return "binary"
     if _ALGORITHMS.search(name) or (_ALGORITHMS_AS_NUMBERS.fullmatch(name) and is_number(one)):
         return "a graph algorithm's result"
-    if one.name in DELETION_MARKS:  # once it is mapped, what it marks is read too
+    # Once it is mapped, what it marks is read too.
+    if one.name in DELETION_MARKS and not (name == "deleted" and is_number(one)):
         return "marks what is deleted, and so is not read"
     if _is_bookkeeping(one, kind):
         return BOOKKEEPING
