@@ -15,6 +15,7 @@ from benchmarks.graphs import NAMES, graph_folder
 from benchmarks.interfaces import measure_interfaces
 from benchmarks.peer import measure_peer
 from benchmarks.recall import measure_recall
+from benchmarks.serving import measure_serving
 from benchmarks.table import Table
 from benchmarks.upkeep import measure_upkeep
 from tests.graphs import DEMO
@@ -28,6 +29,7 @@ DEFAULT_GRAPHS = {
     "recall": [str(DEMO)],
     "recall-minilm": [str(DEMO)],
     "exact": ["wordnet", "million"],
+    "serving": ["million"],
     "drift": ["wordnet-20k"],
     "upkeep": ["wordnet-20k", "debian"],
     "coherence": ["sparse"],
@@ -68,6 +70,7 @@ def main(
     peer           Microsoft GraphRAG's build, with its memory tracing off
     slots          how busy the model's slots are during a build
     interfaces     the time of each command, and of the Python API
+    serving        the web page's first view, a search and an entity, in Chromium
     recall         gold records that reach the model, for a graph with questions.jsonl
     recall-minilm  the same with embeddings (needs benchmarks/requirements.txt)
     exact          the time of exact queries
@@ -87,6 +90,7 @@ def main(
         "peer": lambda folder: measure_peer(table, folder, peer_python.absolute()),
         "slots": lambda folder: measure_slots(table, folder),
         "interfaces": lambda folder: measure_interfaces(table, folder),
+        "serving": lambda folder: measure_serving(table, folder),
         "recall": lambda folder: measure_recall(table, folder, None),
         "recall-minilm": lambda folder: measure_recall(table, folder, data / "minilm.sqlite"),
         "exact": lambda folder: measure_exact(table, folder),

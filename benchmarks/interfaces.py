@@ -12,7 +12,7 @@ from benchmarks.bench import QUESTION, open_bench
 from benchmarks.model import benchmark_model
 from benchmarks.process import measure
 from benchmarks.table import Table
-from tests.interfaces.explore.conftest import NO_BACKGROUND_NETWORKING
+from tests.interfaces.web.conftest import NO_BACKGROUND_NETWORKING
 
 REPEATS = 5
 CHECKOUT = Path(__file__).parents[1]

@@ -1,4 +1,4 @@
-# Neo4j with GDS, and a refresh on a schedule. See docs/docker.md.
+# Neo4j with GDS, a refresh on a schedule, and with `--profile web` the web page. See docs/docker.md.
 name: graphrag-ext
 
 services:
@@ -25,12 +25,14 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
 
-  graphrag-ext:
+  graphrag-ext: &product
     build:
       context: ..
       dockerfile: docker/Dockerfile
+      args:
+        EXTRAS: web
     command: [schedule, --every, "${REFRESH_EVERY:-1h}"]
-    environment:
+    environment: &settings
       NEO4J_URI: bolt://neo4j:7687
       NEO4J_USERNAME: neo4j
       NEO4J_PASSWORD: "${NEO4J_PASSWORD:?choose one of 8 or more characters, with no slash}"
@@ -49,6 +51,17 @@ services:
     security_opt: ["no-new-privileges:true"]
     restart: unless-stopped
     stop_grace_period: 30s
+
+  web:
+    <<: *product
+    profiles: [web]
+    # Inside a container it must listen beyond loopback, so it will not start without the token.
+    command: [serve, --host, 0.0.0.0, --port, "8400"]
+    environment:
+      <<: *settings
+      GRAPHRAG_EXT_SERVE_TOKEN: ${GRAPHRAG_EXT_SERVE_TOKEN:-}
+    ports:
+      - ${WEB_ADDRESS:-127.0.0.1}:${WEB_PORT:-8400}:8400
 
 volumes:
   neo4j-data:

@@ -265,11 +265,11 @@ class GraphRAGIndex:
         self, answer: Answer | None = None, *, index: str | None = None, tenant: str | None = None
     ) -> str:
         """One self-contained HTML page that maps the index, and an answer on it. Save as UTF-8."""
-        from neo4j_graphrag_ext.interfaces.explore.data import page_data
-        from neo4j_graphrag_ext.interfaces.explore.page import render_page
+        from neo4j_graphrag_ext.interfaces.page.html import render_page
+        from neo4j_graphrag_ext.interfaces.page.snapshot import snapshot
 
         name = IndexName(answer.receipt.index) if answer else self._name(index, tenant)
-        return render_page(self._read(name, partial(page_data, answer=answer)))
+        return render_page(self._read(name, partial(snapshot, answer=answer)))
 
     def drop(self, *, confirm: Callable[[list[str]], bool] | None = None) -> Dropped:
         """Remove the index, or all its tenants'. `confirm` gets their names first."""

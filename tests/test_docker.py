@@ -73,6 +73,16 @@ def test_the_product_is_built_here_and_refreshes_hourly(config):
     assert Path(product["volumes"][0]["source"]).is_dir()
 
 
+def test_the_web_page_is_a_profile_on_loopback_with_a_token(config):
+    assert "web" not in services(config)
+    all_three = services(config, COMPOSE_PROFILES="web", GRAPHRAG_EXT_SERVE_TOKEN="sesame")
+    web, product = all_three["web"], all_three["graphrag-ext"]
+    assert web["command"] == ["serve", "--host", "0.0.0.0", "--port", "8400"]
+    assert [(port["host_ip"], port["target"]) for port in web["ports"]] == [("127.0.0.1", 8400)]
+    assert web["environment"] == product["environment"] | {"GRAPHRAG_EXT_SERVE_TOKEN": "sesame"}
+    assert web["build"]["args"] == {"EXTRAS": "web"}
+
+
 def test_settings_are_passed_through(config, tmp_path):
     model = {"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": "url", "GRAPHRAG_EXT_MODEL": "name"}
     both = services(config, REFRESH_EVERY="15m", SETTINGS_DIR=str(tmp_path), **model)

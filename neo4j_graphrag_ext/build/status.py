@@ -46,7 +46,7 @@ def status(database: Database, settings: Settings, check: bool, runs: int) -> St
                 for target in family.targets(database)
             ]
     return Status(
-        indexes=[_status(database, settings, state, stale, runs) for state, stale in verdicts]
+        indexes=[status_of(database, settings, state, stale, runs) for state, stale in verdicts]
     )
 
 
@@ -55,7 +55,7 @@ def _is_stale(database: Database, recipe: Recipe, target: Target) -> bool:
     return not target.state.matches(recipe, graph.digest())
 
 
-def _status(
+def status_of(
     database: Database, settings: Settings, state: IndexState, stale: bool | None, runs: int
 ) -> IndexStatus:
     figures, backlog = state.figures, state.backlog

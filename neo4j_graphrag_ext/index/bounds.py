@@ -67,6 +67,10 @@ def documents_in(reader: IndexReader, bounds: Bounds) -> set[str]:
     return {name for cell in _cells(reader, bounds, "documents") for name in cell.splitlines()}
 
 
+def labels_in(reader: IndexReader, bounds: Bounds) -> set[str]:
+    return {name for cell in _cells(reader, bounds, "types") for name in cell.split("/") if name}
+
+
 def keys_under(reader: IndexReader, bounds: Bounds) -> list[str]:
     keys: list[str] = _read(reader, bounds, "scope_entities", types=None, documents=None)
     return keys

@@ -129,11 +129,6 @@ class IndexReader:
             for key, (records, total) in zip(asked, hits, strict=True)
         }
 
-    def member_names(self) -> dict[str, list[str]]:
-        names = {row["id"]: row["names"] for row in self.read(_CYPHER["member_names"])}
-        leaves = (new.properties for new in self._new() if new.properties["leaf"])
-        return names | {leaf["id"]: leaf["member_names"] for leaf in leaves}
-
     def leaf_records(self, leaf_id: str) -> list[StoredRecord]:
         if new := self.staged.get(leaf_id):
             ids = list(new.planned.passage_ids)

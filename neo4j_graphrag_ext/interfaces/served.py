@@ -7,6 +7,7 @@ from typing import Any
 
 from neo4j_graphrag_ext.api import GraphRAGIndex
 from neo4j_graphrag_ext.ask.control import Control
+from neo4j_graphrag_ext.build.status import status_of
 from neo4j_graphrag_ext.errors import NotFoundError, SettingsError
 from neo4j_graphrag_ext.index.indexes import load_index
 from neo4j_graphrag_ext.index.naming import Address, IndexName, known_addresses, no_index_yet
@@ -45,10 +46,11 @@ class Served:
 
     def statuses(self, runs: int = 0) -> list[IndexStatus]:
         """Without the name of the machine that is refreshing."""
+        states = filter(None, (load_index(self._database, name) for name in self.names))
+        found = (status_of(self._database, self.graph.settings, one, None, runs) for one in states)
         return [
             status.model_copy(update={"lease_holder": status.lease_holder and "another process"})
-            for status in self.graph.status(runs=runs).indexes
-            if status.index in self.names
+            for status in found
         ]
 
     def choose(self, name: str) -> str:

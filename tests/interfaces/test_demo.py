@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 
+import httpx2
 import neo4j
 import pytest
 
@@ -27,17 +28,19 @@ def test_with_a_model_it_leaves_the_users_server_alone(graph, model, command):
 def test_with_no_key_it_labels_extracts_and_can_stay_up():
     environment = os.environ | {"GRAPHRAG_EXT_ENCODING": "estimate"}
     with subprocess.Popen(
-        [COMMAND, "demo", "--keep"], env=environment, stdout=subprocess.PIPE, text=True
+        [COMMAND, "demo", "--keep", "--serve"], env=environment, stdout=subprocess.PIPE, text=True
     ) as demo:
         try:
             output = ""
-            while "graphrag-ext explore" not in output:
+            while "Serving default" not in output:
                 output += (line := demo.stdout.readline())
                 assert line, output
             login = dict(re.findall(r"NEO4J_(\w+)=(\S+)", output))
             auth = login["USERNAME"], login["PASSWORD"]
             with neo4j.GraphDatabase.driver(login["URI"], auth=auth) as driver:
                 links = driver.execute_query("MATCH ()-[l:GRAPHRAG_HAS_MEMBER]->() RETURN l")
+            url = re.search(r"http://127\.0\.0\.1:\d+", output)[0]
+            assert httpx2.get(f"{url}/api/index", timeout=30).json()["index"]["entities"] == 152
         finally:
             demo.send_signal(signal.SIGINT)
     assert demo.returncode == 0

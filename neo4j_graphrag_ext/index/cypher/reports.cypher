@@ -32,10 +32,6 @@ MATCH (f:GraphRAGFinding {id: id}) WHERE f.index = $index
 RETURN collect(f {.id, .text, .evidence, .record_ids, .all_records, .change, .changed_at})
   AS findings
 
-// name: member_names
-MATCH (c:GraphRAGCommunity {index: $index}) WHERE c.leaf AND NOT c.id IN $staged
-RETURN c.id AS id, c.member_names AS names
-
 // name: passage_ids
 MATCH (c:GraphRAGCommunity {id: $id}) WHERE c.index = $index AND c.leaf
 RETURN c.passage_ids AS ids

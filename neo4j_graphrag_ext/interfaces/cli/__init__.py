@@ -2,7 +2,7 @@
 
 import click
 
-from neo4j_graphrag_ext.interfaces.cli import building, reading, starting
+from neo4j_graphrag_ext.interfaces.cli import building, reading, serving, starting
 from neo4j_graphrag_ext.interfaces.cli.process import run_guarded
 
 
@@ -15,7 +15,7 @@ def cli() -> None:
     """
 
 
-for command in (*starting.COMMANDS, *building.COMMANDS, *reading.COMMANDS):
+for command in (*starting.COMMANDS, *building.COMMANDS, *reading.COMMANDS, *serving.COMMANDS):
     cli.add_command(command)
 
 

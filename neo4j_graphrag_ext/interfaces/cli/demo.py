@@ -12,6 +12,7 @@ from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.interfaces import demo
 from neo4j_graphrag_ext.interfaces.cli import terminal
 from neo4j_graphrag_ext.interfaces.cli.bars import progress_for_stderr
+from neo4j_graphrag_ext.interfaces.cli.serving import WebServer
 from neo4j_graphrag_ext.interfaces.cli.terminal import say
 from neo4j_graphrag_ext.interfaces.demo.folder import first_question, load_folder
 from neo4j_graphrag_ext.llm.endpoint import Endpoint
@@ -33,7 +34,12 @@ _NOT_FOR_THE_DEMO = (
 
 
 def run_demo(
-    settings: Settings, graph: Path | None, question: str | None, keep: bool, yes: bool
+    settings: Settings,
+    graph: Path | None,
+    question: str | None,
+    keep: bool,
+    yes: bool,
+    web: WebServer | None,
 ) -> int:
     settings = _for_the_demo(settings, built_in=graph is None)
     folder = graph or _BUILT_IN
@@ -56,7 +62,12 @@ def run_demo(
         answer = index.ask(question, on_text=terminal.stream)
         status = terminal.finish_answer(answer)
         if keep:
-            _stay_up(server, settings)
+            _say_how_to_connect(server, settings)
+        with suppress(KeyboardInterrupt):
+            if web:
+                web.run(index)
+            while keep and not web:
+                time.sleep(3600)
     return status
 
 
@@ -72,7 +83,7 @@ def _for_the_demo(settings: Settings, built_in: bool) -> Settings:
     )
 
 
-def _stay_up(server: EmbeddedServer, settings: Settings) -> None:
+def _say_how_to_connect(server: EmbeddedServer, settings: Settings) -> None:
     say(
         "\nThe server stays up until Ctrl-C, and its data goes with it. In another terminal:\n"
         f"  export NEO4J_URI={server.uri} NEO4J_USERNAME={server.username} "
@@ -80,6 +91,3 @@ def _stay_up(server: EmbeddedServer, settings: Settings) -> None:
         f'  graphrag-ext ask{" --extractive" if settings.extractive else ""} "YOUR QUESTION"\n'
         "  graphrag-ext explore"
     )
-    with suppress(KeyboardInterrupt):
-        while True:
-            time.sleep(3600)

@@ -26,6 +26,21 @@ def index[Command: Callable[..., Any]](command: Command) -> Command:
     return _index(_tenant(command))
 
 
+def served[Command: Callable[..., Any]](command: Command) -> Command:
+    """The options of a command that answers other programs."""
+    names = click.option(
+        "--index",
+        "names",
+        metavar="NAME",
+        multiple=True,
+        help="An index to serve. Repeat it for more. Needed when there are several.",
+    )
+    budget = click.option(
+        "--budget", type=int, help="The most prompt tokens for one question. [default: 24000]"
+    )
+    return names(_tenant(budget(extractive(config(command)))))
+
+
 def settings_from(**given: Any) -> Settings:
     """Options that were not given leave their settings alone."""
     from neo4j_graphrag_ext.settings import Settings

@@ -11,6 +11,7 @@ import click
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.interfaces.cli import options, terminal
 from neo4j_graphrag_ext.interfaces.cli.conversation import converse
+from neo4j_graphrag_ext.interfaces.cli.serving import open_served
 from neo4j_graphrag_ext.interfaces.cli.terminal import emit, say
 
 if TYPE_CHECKING:
@@ -128,22 +129,9 @@ def explore(output: Path, as_json: bool, **given: Any) -> None:
 
 
 @click.command()
-@click.option(
-    "--index",
-    "names",
-    metavar="NAME",
-    multiple=True,
-    help="An index to serve. Repeat it for more. Needed when there are several.",
-)
-@click.option(
-    "--budget", type=int, help="The most prompt tokens for one question. [default: 24000]"
-)
-@options.extractive
-@options.config
+@options.served
 def mcp(names: tuple[str, ...], **given: Any) -> None:
     """Serve indexes, read-only, to an MCP client on stdin and stdout."""
-    from neo4j_graphrag_ext.api import GraphRAGIndex
-
     try:
         from neo4j_graphrag_ext.interfaces.mcp_server import build_server
     except ImportError as error:
@@ -155,11 +143,8 @@ def mcp(names: tuple[str, ...], **given: Any) -> None:
     # There is nothing to save, and unwinding would wait for the thread that reads stdin.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_DFL)
-    settings = options.settings_from(**given)
-    if settings.index and not names:
-        names = (settings.index,)
-    with GraphRAGIndex(settings.model_copy(update={"index": None})) as graph:
-        build_server(graph, names).run("stdio")
+    with open_served(options.settings_from(**given), names) as (graph, chosen):
+        build_server(graph, chosen).run("stdio")
 
 
 COMMANDS = (ask, show, explore, mcp)

@@ -1,11 +1,13 @@
 """The commands of a first hour."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from neo4j_graphrag_ext.interfaces.cli import options
+from neo4j_graphrag_ext.interfaces.cli.serving import WebServer
 from neo4j_graphrag_ext.interfaces.cli.terminal import emit
 
 
@@ -17,10 +19,18 @@ from neo4j_graphrag_ext.interfaces.cli.terminal import emit
     help="A folder with nodes.jsonl and relationships.jsonl, in place of the built-in graph.",
 )
 @click.option("--keep", is_flag=True, help="Leave the server up until Ctrl-C.")
+@click.option("--serve", is_flag=True, help="End by serving the web page, until Ctrl-C.")
+@click.option("--port", type=click.IntRange(0, 65535), help="Serve on this port, not a free one.")
 @click.option("--yes", "-y", is_flag=True, help="Go on when the estimate is above the daily cap.")
 @options.extractive
 def demo(
-    question: str | None, graph: Path | None, keep: bool, yes: bool, extractive: bool | None
+    question: str | None,
+    graph: Path | None,
+    keep: bool,
+    serve: bool,
+    port: int | None,
+    yes: bool,
+    extractive: bool | None,
 ) -> int:
     """Try it all on a private, temporary Neo4j. It needs no key and no Java."""
     from neo4j_graphrag_ext.interfaces.demo.folder import check_folder
@@ -30,7 +40,10 @@ def demo(
 
     from neo4j_graphrag_ext.interfaces.cli.demo import run_demo
 
-    return run_demo(options.settings_from(extractive=extractive), graph, question, keep, yes)
+    settings = options.settings_from(extractive=extractive)
+    is_served = serve or port is not None
+    with WebServer(settings, port=port or 0) if is_served else nullcontext() as web:
+        return run_demo(settings, graph, question, keep, yes, web)
 
 
 @click.command()
