@@ -12,7 +12,7 @@ from neo4j_graphrag_ext.ask.exact.conversions import NO_VALUE, kind_of
 from neo4j_graphrag_ext.ask.exact.reach import Reach
 from neo4j_graphrag_ext.ask.exact.variables import Variable, all_of, mapped
 from neo4j_graphrag_ext.graph.database import quote
-from neo4j_graphrag_ext.graph.mapping import ANY_LABEL
+from neo4j_graphrag_ext.graph.mapping import ANY_LABEL, Mapping
 from neo4j_graphrag_ext.graph.values import as_text
 from neo4j_graphrag_ext.text import shorten
 
@@ -54,9 +54,9 @@ class Description:
         return lines
 
 
-def from_mapping(reach: Reach) -> Description:
+def from_mapping(mapping: Mapping) -> Description:
     """Names alone, for when the graph cannot be sampled in time."""
-    entities, relationships = reach.mapping.entities, reach.mapping.relationships
+    entities, relationships = mapping.entities, mapping.relationships
     return Description(
         [Group(_label(e.label), values={name: [] for name in mapped(e)}) for e in entities],
         [

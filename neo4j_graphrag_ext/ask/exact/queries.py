@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable
 from datetime import date
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,6 +14,8 @@ from neo4j_graphrag_ext.ask.exact.computing import Computation
 from neo4j_graphrag_ext.ask.exact.form import MOST_QUERIES, FormError, Query
 from neo4j_graphrag_ext.ask.exact.reach import Bounds, Reach
 from neo4j_graphrag_ext.errors import GraphRAGError, QueryTimeoutError
+from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.mapping import Mapping
 from neo4j_graphrag_ext.graph.owners import has_new_owners
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.llm.tokens import TokenCounter
@@ -49,6 +51,7 @@ class ExactQueries:
     ) -> None:
         self._database = reader.database
         self._mapping = reader.state.recipe.mapping
+        self._version = reader.state.version, reader.state.published_at
         self._shape = reader.state.recipe.shape
         under = None if keys is None else frozenset(keys)
         self._bounds = Bounds(reader.state.tenant, tuple(documents), tuple(labels), under)
@@ -65,12 +68,12 @@ class ExactQueries:
         """The schema for the plan's prompt. It is empty where no query can be run."""
         if self.obstacle:
             return []
-        reach = self._reach(min(self._seconds, _SECONDS_TO_DESCRIBE))
+        seconds = min(self._seconds, _SECONDS_TO_DESCRIBE)
         try:
-            schema = description.from_sample(reach)
+            schema = _sampled(self._database, self._mapping, self._bounds, seconds, self._version)
         except GraphRAGError as error:
             logger.debug("The graph could not be sampled. %s", error.message)
-            schema = description.from_mapping(reach)
+            schema = description.from_mapping(self._mapping)
         most = description.MOST_GROUPS
         for examples, groups in ((3, most), (1, most), *((0, most >> n) for n in range(5))):
             lines = [f"Today is {date.today()}.", *schema.lines(examples, groups)]
@@ -110,8 +113,9 @@ class ExactQueries:
         title = _title(form)
         if self.obstacle:
             return NoFigure(title=title, reason=self.obstacle), ""
+        reach = Reach(self._database, self._mapping, self._bounds, self._seconds)
         try:
-            computation = Computation(self._reach(self._seconds), _validated(form))
+            computation = Computation(reach, _validated(form))
             return computation.table(), " ".join(computation.unknown_values)
         except FormError as error:
             return NoFigure(title=title, reason=one_line(str(error))), one_line(str(error))
@@ -122,8 +126,13 @@ class ExactQueries:
             reason = f"The query failed. {error.message}"
         return NoFigure(title=title, reason=reason), ""
 
-    def _reach(self, seconds: float) -> Reach:
-        return Reach(self._database, self._mapping, self._bounds, seconds)
+
+@lru_cache(maxsize=16)
+def _sampled(
+    database: Database, mapping: Mapping, bounds: Bounds, seconds: float, version: object
+) -> description.Description:
+    """Every question needs it, so a running process keeps it until the next refresh."""
+    return description.from_sample(Reach(database, mapping, bounds, seconds))
 
 
 def _validated(form: Query | Any) -> Query:
