@@ -9,8 +9,11 @@ import httpx2
 import neo4j
 import pytest
 
+from neo4j_graphrag_ext.interfaces.demo.folder import first_question
 from tests.conftest import COMMAND
+from tests.graphs import DEMO
 
+RECORDS = ("nodes", "relationships", "claims", "chunks")
 pytestmark = pytest.mark.slow
 
 
@@ -20,7 +23,7 @@ def test_with_a_model_it_leaves_the_users_server_alone(graph, model, command):
     finished = command("demo", index="mine", tenant_property="org", neo4j_database="knowledge")
     assert finished.returncode == 0
     assert "extract" not in finished.stdout
-    assert {call.kind for call in model.calls} == {"report", "map", "reduce"}
+    assert {call.kind for call in model.calls} == {"report", "plan", "map", "reduce"}
     assert "villager" not in "".join(call.data for call in model.calls)
     assert graph.snapshot() == before
 
@@ -46,4 +49,13 @@ def test_with_no_key_it_labels_extracts_and_can_stay_up():
     assert demo.returncode == 0
     assert len(links.records) == 152
     assert re.search(r"^│  ├─ .* \[extract, no model\]", output, re.MULTILINE)
-    assert "Dusk Sensor" in output.partition("Extracts, made with no model")[2]
+    extracts, _, figure = output.partition("Extracts, made with no model")[2].partition("How many")
+    assert "entity grp-" in extracts
+    assert "written in advance" in figure
+    assert re.search(r"^Observatory newsletter +8$", figure, re.MULTILINE)
+
+
+def test_its_graph_is_not_worded_to_suit_its_question():
+    records = "".join((DEMO / f"{name}.jsonl").read_text("utf-8") for name in RECORDS)
+    assert "risk" in first_question(DEMO)
+    assert not re.search("risk|spoil", records, re.IGNORECASE)

@@ -239,3 +239,15 @@ def test_a_signal_stops_it_while_stdin_is_open(index, stop):
         process.send_signal(stop)
         assert process.wait(20) == -stop
         assert "Traceback" not in process.stderr.read()
+
+
+def test_query_takes_the_form_and_calls_no_model(index, model, connect):
+    call = connect(build_server(index))
+    count = {"columns": [{"name": "Villagers", "aggregate": "count", "field": "n0"}]}
+    assert "__Entity__ (48)" in call("schema")
+    assert re.search(r"Villagers\n +48\n.*computed by the database", call("query", form=count))
+    leaf = index.entity("v1p2").entities[0].leaf
+    assert f" {leaf.entity_count}\n" in call("query", form=count, under=leaf.id)
+    unknown = count | {"filters": [{"field": "n0", "values": ["v1p22"]}]}
+    assert "'v1p2'" in call("query", fails=True, form=unknown)
+    assert model.calls == []

@@ -21,6 +21,21 @@ from neo4j_graphrag_ext.settings import Settings
 _BUILT_IN = Path(demo.__file__).with_name("graph")
 _BUILT_IN_LEAF_TOKENS = 1000  # small leaves, so that a small graph shows a real tree
 _QUESTION = "What are the main themes?"
+_WORDS_ALONE = (
+    "Those extracts miss most of the answer: with no model only the question's own words are "
+    'searched, and no note says "risk" or "spoil". With OPENAI_API_KEY set, a model thinks of what '
+    "to search for and writes the answer."
+)
+_EXACT_QUESTION = "How many people does each document mention?"
+_EXACT_FORM = {
+    "title": "People by document",
+    "label": "Person",
+    "columns": [
+        {"name": "Document", "field": "document(n0)"},
+        {"name": "People", "aggregate": "count", "field": "n0"},
+    ],
+    "order": ["-c2"],
+}
 # These describe the user's own server and graph, which the demo must leave alone.
 _NOT_FOR_THE_DEMO = (
     "neo4j_database",
@@ -43,9 +58,10 @@ def run_demo(
 ) -> int:
     settings = _for_the_demo(settings, built_in=graph is None)
     folder = graph or _BUILT_IN
+    is_tour = graph is None and question is None
     question = question or first_question(folder) or _QUESTION
     if settings.extractive:
-        say("Using no model: reports and the answer are extracts. See OPENAI_API_KEY.", err=True)
+        say("Using no model: reports and answers are extracts. See OPENAI_API_KEY.", err=True)
     else:
         endpoint = Endpoint(settings)
         endpoint.require(endpoint.report_model)
@@ -61,6 +77,10 @@ def run_demo(
         say(f"\n{index.tree()}\n\nQuestion: {question}\n")
         answer = index.ask(question, on_text=terminal.stream)
         status = terminal.finish_answer(answer)
+        if is_tour and settings.extractive:
+            say(f"\n{_WORDS_ALONE}")
+        if is_tour:
+            status = _ask_for_a_figure(index) or status
         if keep:
             _say_how_to_connect(server, settings)
         with suppress(KeyboardInterrupt):
@@ -69,6 +89,17 @@ def run_demo(
             while keep and not web:
                 time.sleep(3600)
     return status
+
+
+def _ask_for_a_figure(index: GraphRAGIndex) -> int:
+    say(f"\nQuestion: {_EXACT_QUESTION}\n")
+    if not index.settings.extractive:
+        return terminal.finish_answer(index.ask(_EXACT_QUESTION, on_text=terminal.stream))
+    say(
+        "A model would turn this question into a query. With no model, the demo runs one that was "
+        f"written in advance:\n\n{index.query(_EXACT_FORM)}"
+    )
+    return 0
 
 
 def _for_the_demo(settings: Settings, built_in: bool) -> Settings:
