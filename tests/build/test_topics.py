@@ -108,6 +108,7 @@ def test_namesakes_are_told_apart_at_no_cost_to_the_first(graph, model, open_ind
     [place] = index.entity("Alex Kim #p2").entities
     assert (place.record.key, place.relationships) == ("p2", 1)
     cited = [r.text for s in index.ask("Where does Alex Kim work?").sources for r in s.records]
+    assert any("Alex Kim #p1 (A nurse1x.) -> v0p1" in call.data for call in model.calls)
     assert "Alex Kim #p1 (A nurse1x.) -> v0p1: Works there." in cited
 
     graph.run("MATCH (n:__Entity__ {id: 'p1'}) SET n.description = 'Retired.'")
