@@ -1,7 +1,7 @@
 """Opening the parts of a published index: its tree, anything with an id, or an entity."""
 
 from neo4j_graphrag_ext.errors import NotFoundError
-from neo4j_graphrag_ext.graph.namesakes import split_tag, tag_in
+from neo4j_graphrag_ext.graph.namesakes import tag_in
 from neo4j_graphrag_ext.index.ids import community_id_in, is_record_id
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.search import Search
@@ -20,7 +20,6 @@ from neo4j_graphrag_ext.text import close_to, listed, one_line, shorten
 
 _MOST_COMMUNITIES = 60  # shown when no depth is given
 _MOST_NAMESAKES = 20
-_MOST_TAGS_TRIED = 1000
 
 
 def tree(reader: IndexReader, top: str | None, depth: int | None) -> Hierarchy:
@@ -82,7 +81,7 @@ def _trace(reader: IndexReader, finding: Finding) -> Trace:
 def find_entity(reader: IndexReader, name: str) -> EntityPlaces:
     """By name, in any case, by name and tag, or by key."""
     places = []
-    for entity in reader.entities([name], _MOST_NAMESAKES)[name] or _tagged(reader, name):
+    for entity in reader.entities([name], _MOST_NAMESAKES)[name]:
         ids = reader.paths([entity.community_id])[entity.community_id]
         path = sorted(reader.communities(ids), key=lambda community: -community.level)
         reports = reader.reports([community.id for community in path])
@@ -98,12 +97,6 @@ def find_entity(reader: IndexReader, name: str) -> EntityPlaces:
             f"has it, check the mapping and refresh.{hint}"
         )
     return EntityPlaces(index=reader.state.name, entities=places)
-
-
-def _tagged(reader: IndexReader, text: str) -> list[StoredRecord]:
-    name, tag = split_tag(text)
-    namesakes = reader.entities([name], _MOST_TAGS_TRIED)[name] if tag else []
-    return [entity for entity in namesakes if tag_in(entity.text, entity.name) == tag]
 
 
 def _place(

@@ -9,6 +9,7 @@ from typing import Any
 
 from neo4j_graphrag_ext.errors import GraphRAGError, NotFoundError, SettingsError, WithheldError
 from neo4j_graphrag_ext.graph.database import Database, Row
+from neo4j_graphrag_ext.graph.namesakes import split_tag, tag_in
 from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import community_id_in, index_tag, record_id
 from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState, native
@@ -26,6 +27,7 @@ from neo4j_graphrag_ext.results.reports import (
 )
 
 _BATCH = 500
+_MOST_NAMESAKES = 2000
 _CYPHER = statements.load("reports")
 
 
@@ -110,13 +112,14 @@ class IndexReader:
     def entities(
         self, names_or_keys: Iterable[str], most: int = 20
     ) -> dict[str, list[StoredRecord]]:
-        """The entities that go by each name, in any case, or key."""
+        """The entities that go by each name, in any case, or name and tag, or key."""
         asked = list(dict.fromkeys(names_or_keys))
         hits = self._looked_up(list(map(name_token, asked)), 2 * most)
-        return {
+        found = {
             name: _once_each(r for r in records if r.kind == "entity" and is_called(r, name))[:most]
             for name, (records, _) in zip(asked, hits, strict=True)
         }
+        return {name: entities or self._tagged(name) for name, entities in found.items()}
 
     def records_about(
         self, keys: Iterable[str], most: int
@@ -136,6 +139,11 @@ class IndexReader:
             ids = [id for row in self.read(_CYPHER["passage_ids"], id=leaf_id) for id in row["ids"]]
         passages = load_passages(self.database, self.state.name, ids)
         return [record for passage in passages for record in records_of(passage)]
+
+    def _tagged(self, text: str) -> list[StoredRecord]:
+        name, tag = split_tag(text)
+        namesakes = self.entities([name], _MOST_NAMESAKES)[name] if tag else []
+        return [entity for entity in namesakes if tag_in(entity.text, entity.name) == tag]
 
     def _new(self) -> Iterable[StagedCommunity]:
         return filter(None, self.staged.values())
