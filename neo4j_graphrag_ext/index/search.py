@@ -30,6 +30,10 @@ class Search:
     def passages_with_forms(self, words: Sequence[str], most: int) -> list[list[str]]:
         return self._by_text("by_text", [lucene_forms(word) for word in words], most)
 
+    def passages_completing(self, words: Sequence[str], most: int) -> list[str]:
+        """`words` are from `words_of`, and the last may be only the start of one."""
+        return self._by_text("by_text", [" ".join(f"+{word}" for word in words) + "*"], most)[0]
+
     def findings(self, texts: Sequence[str], most: int) -> list[list[str]]:
         return self._by_text("findings", [_quoted(text) for text in texts], most)
 

@@ -11,11 +11,13 @@ from neo4j_graphrag_ext.index.passages import StoredRecords
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.results.answers import Answer
 from neo4j_graphrag_ext.results.reports import CommunitySummary, Finding, Report, StoredRecord
+from neo4j_graphrag_ext.results.tables import Cell, Table
 from neo4j_graphrag_ext.text import counted
 
 Data = dict[str, Any]
 
 _MOST_LEFT_OUT = 50  # ids for one report; its counts are always whole
+_LARGEST_EXACT = 2**53  # JavaScript rounds a larger number
 _MOST_CHUNKS = 20  # for one record
 
 
@@ -90,6 +92,13 @@ def chunks_data(reader: IndexReader, record: StoredRecord) -> Data:
     return {"chunks": chunks, "note": note}
 
 
+def _table_data(table: Table) -> Data:
+    def exactly(cell: Cell) -> Cell:
+        return str(cell) if isinstance(cell, int) and abs(cell) > _LARGEST_EXACT else cell
+
+    return table.model_dump() | {"rows": [list(map(exactly, row)) for row in table.rows]}
+
+
 def answer_data(reader: IndexReader, answer: Answer) -> Data:
     """With the community of all that it read, so that the map can show it."""
     homes = {id: community_id_in(id) for id in answer.read.findings}
@@ -97,10 +106,12 @@ def answer_data(reader: IndexReader, answer: Answer) -> Data:
     cited = [record for source in answer.sources for record in source.records]
     records = {data["id"]: data for data in named_records(reader, cited)}
     places = [*homes.values(), *answer.read.reports, *(s.community_id for s in answer.sources)]
-    return answer.model_dump(exclude={"sources"}) | {
+    return answer.model_dump(exclude={"sources", "tables"}) | {
+        "tables": list(map(_table_data, answer.tables)),
         "sources": [
             source.model_dump(exclude={"records", "chunks", "documents"})
             | {"records": [records[record.id] for record in source.records]}
+            | {"table": source.table and _table_data(source.table)}
             for source in answer.sources
         ],
         "index_date": index_data(reader.state)["date"],

@@ -99,10 +99,15 @@ class _File:
                 return
 
     def add_leaves(self) -> None:
-        for leaf in self.communities.values():
-            if not (leaf.child_count or self._add(self._reader.leaf_records(leaf.id), 1)):
+        """All entities come before other records, so that as many as can be are found by name."""
+        others = []
+        for leaf in (one for one in self.communities.values() if not one.child_count):
+            records = self._reader.leaf_records(leaf.id)
+            others.append([record for record in records if record.kind != "entity"])
+            if not self._add([record for record in records if record.kind == "entity"], 1):
                 self._is_whole = False
                 return
+        self._is_whole &= all(self._add(records, 1) for records in others)
 
     def omissions(self) -> str:
         if self._is_whole:

@@ -8,6 +8,8 @@ from neo4j_graphrag_ext.index.changes import changes_since, start_of
 from neo4j_graphrag_ext.index.ids import community_id_in, is_record_id
 from neo4j_graphrag_ext.index.passages import CONTINUED
 from neo4j_graphrag_ext.index.reader import IndexReader
+from neo4j_graphrag_ext.index.search import Search
+from neo4j_graphrag_ext.index.terms import folded, words_of
 from neo4j_graphrag_ext.interfaces.page.parts import (
     Data,
     chunks_data,
@@ -22,6 +24,7 @@ from neo4j_graphrag_ext.results.questions import Scope
 from neo4j_graphrag_ext.results.reports import StoredRecord
 
 _MOST_HITS = 40
+_LEAST_COMPLETED = 3  # letters
 _MOST_ABOUT = 300  # relationships and claims of one entity
 _MOST_LOSSY = 200
 _MOST_SUGGESTED = 2000
@@ -104,14 +107,30 @@ def search(reader: IndexReader, text: str, terms: list[str]) -> Data:
     rows = reader.read(_CYPHER["titled"], terms=[t.lower() for t in terms], most=_MOST_HITS + 1)
     reports = [row["id"] for row in rows[:_MOST_HITS]]
     homes = [community_id_in(finding.id) for finding in matches.findings]
-    homes += [one.community_id for one in matches.records]
+    records = {
+        one.id: one for one in [*_completions(reader, text, matches.records), *matches.records]
+    }
+    homes += [one.community_id for one in records.values()]
     return {
         "reports": reports,
         "findings": list(map(finding_data, matches.findings)),
-        "records": named_records(reader, matches.records),
+        "records": named_records(reader, records.values()),
         "more": matches.more or len(rows) > _MOST_HITS,
         "communities": with_ancestors(reader, reports + homes),
     }
+
+
+def _completions(reader: IndexReader, text: str, found: list[StoredRecord]) -> list[StoredRecord]:
+    """Entities whose name is only half typed."""
+    words, lookup = words_of(text), Search(reader)
+
+    def named(records: list[StoredRecord]) -> list[StoredRecord]:
+        return [one for one in records if all(word in folded(one.name) for word in words)]
+
+    if not words or len(words[-1]) < _LEAST_COMPLETED or named(found):
+        return []
+    records = named(lookup.records(lookup.passages_completing(words, _MOST_HITS)))
+    return sorted(records, key=lambda one: len(one.name))[:_MOST_HITS]
 
 
 def scopes(reader: IndexReader) -> Data:

@@ -39,6 +39,10 @@ class _Message(BaseModel):
             return "\n".join(part.text for part in self.content if part.text)
         return self.content or ""
 
+    @property
+    def without_footer(self) -> str:
+        return self.text.rsplit(_FOOTER, 1)[0] if self.role == "assistant" else self.text
+
 
 class _StreamOptions(BaseModel):
     include_usage: bool | None = None
@@ -61,19 +65,17 @@ class _Chat(BaseModel):
     labels: list[str] = []
     under: str | None = None
 
-    def conversation(self) -> tuple[str, list[tuple[str, str]]]:
-        """The last question, and the earlier ones that were answered."""
-        spoken = [one for one in self.messages if one.role in ("user", "assistant")]
+    def conversation(self) -> tuple[str, list[Data]]:
+        """The question, and the messages before it."""
+        spoken = [
+            one
+            for one in self.messages
+            if one.role == "user" or (one.role == "assistant" and one.text)
+        ]
         if not spoken or spoken[-1].role != "user":
             raise Refusal(400, "invalid_request", "End `messages` with the user's question.")
-        history, question = [], ""
-        for message in spoken:
-            if message.role == "user":
-                question = message.text
-            elif question and message.text:
-                history.append((question, message.text.rsplit(_FOOTER, 1)[0]))
-                question = ""
-        return question, history
+        *earlier, last = spoken
+        return last.text, [{"role": one.role, "content": one.without_footer} for one in earlier]
 
 
 class ChatApi:

@@ -51,7 +51,7 @@ class Access:
             if _hostname(f"//{name}") != name.lower():
                 raise SettingsError("--proxy-host takes a bare name, such as graph.example.org.")
 
-    def check(self, headers: Headers, needs_token: bool) -> None:
+    def check(self, headers: Headers, for_data: bool) -> None:
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         proxies = [name.lower() for name in self.proxies]
         # A site can point its own name at 127.0.0.1. Beyond loopback any name may be ours, and
@@ -63,11 +63,15 @@ class Access:
                 "foreign_host",
                 "This server answers only as localhost. Behind a proxy, pass --proxy-host.",
             )
-        if origin and origin.partition("://")[2] != host and _hostname(origin) not in proxies:
+        is_own = not origin or origin.partition("://")[2] == host or _hostname(origin) in proxies
+        # For an image or a script a browser names no origin, but still tells that it is another.
+        if not is_own or (
+            for_data and headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        ):
             raise Refusal(403, "foreign_origin", "This server takes no requests from other sites.")
         scheme, _, given = headers.get("authorization", "").partition(" ")
         is_known = secrets.compare_digest(given.strip().encode(), self.token.encode())
-        if needs_token and self.token and not (is_known and scheme.lower() == "bearer"):
+        if for_data and self.token and not (is_known and scheme.lower() == "bearer"):
             raise Refusal(
                 401, "invalid_api_key", "Send this server's `serve_token` as a bearer token."
             )
@@ -96,7 +100,7 @@ class Guard:
 
         app, headers = self._app, Headers(scope=scope)
         try:
-            self._access.check(headers, needs_token=scope["path"] != "/")
+            self._access.check(headers, for_data=scope["path"] != "/")
             # The library's own refusal names no limit. It is left the bodies of unstated length.
             if int(headers.get("content-length", 0)) > MOST_REQUEST_BYTES:
                 raise Refusal(413, "too_large", TOO_LARGE)

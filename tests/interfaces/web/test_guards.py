@@ -33,6 +33,7 @@ TOKEN = {"authorization": "bearer sesame"}
         (LOCAL, {"host": "[::1"}, 403),
         (LOCAL, {"host": "localhost:8400", "origin": "http://localhost:3000"}, 403),
         (LOCAL, {"host": "localhost:8400", "origin": "null"}, 403),
+        (LOCAL, {"host": "localhost:8400", "sec-fetch-site": "cross-site"}, 403),
         (SHARED, {"host": "web:8400", **TOKEN}, 200),
         (SHARED, {"host": "localhost:8400"}, 401),
         (SHARED, {"host": "web", "authorization": "Bearer sésame"}, 401),
@@ -45,7 +46,7 @@ TOKEN = {"authorization": "bearer sesame"}
 )
 def test_hosts_origins_and_tokens(access, headers, status):
     try:
-        access.check(Headers(headers), needs_token=True)
+        access.check(Headers(headers), for_data=True)
     except Refusal as refusal:
         assert refusal.status == status
     else:

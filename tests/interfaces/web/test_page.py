@@ -84,7 +84,7 @@ def test_browsing_and_search(source, demo, page, serve, saved):
 
     [place] = demo.entity("Dusk Sensor").entities
     page.keyboard.press("/")
-    for text in ('"forgotten photocell"', "photocell forgotten", "dusk sensor"):
+    for text in ('"forgotten photocell"', "photocell forgotten", "dusk sen", "dusk sensor"):
         page.get_by_role("searchbox").fill(text)
         expect(title).to_contain_text(text)
         expect(panel.get_by_role("link").first).to_have_text("Dusk Sensor")

@@ -31,6 +31,7 @@ async function changesView(since = "7d") {
   const data = await load("changes", { since });
   const each = data.changed.flatMap((one) => [...one.records, ...one.findings].map(() => one));
   const removed = removedLine(data);
+  const recordsFirst = data.changed.toSorted((a, b) => !a.records.length - !b.records.length);
   const period = ([value, label]) =>
     el("a", { href: linkToView("changes", value), "aria-current": value === since || null }, label);
   return {
@@ -52,7 +53,7 @@ async function changesView(since = "7d") {
         `${data.changed.length || removed ? "Refreshes have found these changes" : "No refresh has found a change"} since ${dated(data.since)}.`,
       ),
       removed && el("p.notice.reading", `Removed in all: ${removed}. Deleted text is not kept.`),
-      pagedList("ul.findings", data.changed, changedCommunity, 10),
+      pagedList("ul.findings", recordsFirst, changedCommunity, 10),
       data.not_listed > 0 &&
         el("p.notice", `Not listed: ${count(data.not_listed, "earlier change")}.`),
     ],

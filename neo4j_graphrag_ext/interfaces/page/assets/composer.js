@@ -58,7 +58,10 @@ async function suggestScopes() {
   // Without suggestions a name can still be typed, and the question then says what is wrong.
   if (suggested?.index.version !== index.version) suggested = await load("scopes").catch(() => {});
   const names = suggested?.[byId("scope-kind").value] ?? [];
-  fill(byId("scope-names"), names.map((value) => el("option", { value })));
+  fill(
+    byId("scope-names"),
+    names.map((value) => el("option", { value })),
+  );
 }
 
 function addScope(event) {

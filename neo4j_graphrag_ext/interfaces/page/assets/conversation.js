@@ -1,6 +1,6 @@
 // The conversation: each question, with its answer as it streams.
 
-const MOST_HISTORY = 20;
+const MOST_HISTORY = 10;
 
 /** Each has a question and a scope, and then an answer, or an error and the text so far. */
 let turns = [];
@@ -119,7 +119,7 @@ async function ask(question, within = scope) {
   if (asking || !question.trim()) return;
   const history = turns
     .filter(({ answer }) => answer)
-    .map((turn) => [turn.question, turn.answer.answer]);
+    .map((turn) => [turn.answer.plan?.question ?? turn.question, turn.answer.answer]);
   const turn = { question: question.trim(), scope: within, text: "" };
   const position = turns.push(turn) - 1;
   const node = turnView(turn, position);

@@ -95,7 +95,7 @@ async function chunkList(record, names) {
     el(
       "figure.chunk",
       el("figcaption.notes", document && documentName(document), el("span.id", key)),
-      prose("blockquote.words", marked(text, names), is_cut && " […]"),
+      quotation(marked(text, names), is_cut && " […]"),
     );
   const others = (all = []) => all.filter((name) => !found.has(name));
   const [keys, documents] = [others(record.chunks), others(record.documents)];
@@ -113,9 +113,21 @@ async function chunkList(record, names) {
   ];
 }
 
+/** A long one opens at its first mention of the record's entities. */
+function quotation(...content) {
+  const quote = el("blockquote.words", { dir: "auto", tabindex: 0 }, content);
+  new ResizeObserver((_, observer) => {
+    quote.scrollTop = (quote.querySelector("mark")?.offsetTop ?? 0) - 60;
+    observer.disconnect();
+  }).observe(quote);
+  return quote;
+}
+
 const cellNumbers = new Intl.NumberFormat("en", {
-  maximumSignificantDigits: 15,
-  useGrouping: "min2",
+  maximumFractionDigits: 4,
+  maximumSignificantDigits: 4,
+  roundingPriority: "morePrecision",
+  useGrouping: false, // a number may be a year or a key
 });
 
 function tableView(table, { open = false, mark } = {}) {

@@ -92,8 +92,12 @@ const FILE_VIEWS = {
     const { records } = contents();
     const lines = records.filter((record) => record.kind === "entity" && record.key === key);
     const entity = required(lines.find(isFirstLine) ?? lines[0]);
-    const rest = lines.filter((line) => line !== entity).map(({ text }) => text.split(CONTINUED)[1]);
-    const about = records.filter((each) => [each.source, each.target].includes(key) && isFirstLine(each));
+    const rest = lines
+      .filter((line) => line !== entity)
+      .map(({ text }) => text.split(CONTINUED)[1]);
+    const about = records.filter(
+      (each) => [each.source, each.target].includes(key) && isFirstLine(each),
+    );
     return {
       entity: { ...entity, text: present([entity.text, rest]).join(" ") },
       about,

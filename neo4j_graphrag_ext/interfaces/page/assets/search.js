@@ -62,7 +62,7 @@ async function searchView(text = "") {
     hits: byHits(within(all), "match", "matches", more ? "None of those listed" : "No match"),
     content: [
       heading(title),
-      !total && el("p.lead", "Nothing matches. Try fewer words, or whole ones."),
+      !total && el("p.lead", "Nothing matches. Try other words."),
       index.omits &&
         el("p.notice", "Only the part of the index that this file holds was searched."),
       group("Entities", entities, entityHit),
