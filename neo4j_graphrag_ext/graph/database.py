@@ -19,6 +19,7 @@ from neo4j_graphrag_ext.graph.outages import Patience
 Row = dict[str, Any]
 
 _MOST_READERS = 12
+_SECONDS_TO_CONNECT = 10
 _MISNAMED = (".env.txt", "env", "env.txt", "Neo4j-*.txt")  # the last is Aura's credentials file
 _VERSION = "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions"
 _UNKNOWN_NAME = re.compile(r"The (label|relationship type|property) `(.*)` does not exist")
@@ -74,7 +75,7 @@ class Database:
                 uri,
                 auth=(username, password.get_secret_value()) if password else None,
                 connection_timeout=3,
-                connection_acquisition_timeout=10,
+                connection_acquisition_timeout=_SECONDS_TO_CONNECT,
                 max_connection_pool_size=-1,
                 # Aura and firewalls drop an idle connection without a word to either end.
                 liveness_check_timeout=1,
@@ -157,8 +158,17 @@ class Database:
         self, work: Callable[[], Result], mode: str = neo4j.READ_ACCESS
     ) -> Result:
         """Do work that is safe to repeat, waiting out a lost connection or a lost leader."""
+
+        def attempt() -> Result:
+            try:
+                return work()
+            except exceptions.ConnectionAcquisitionTimeoutError:
+                # The driver would wait as long again on each idle connection that has gone silent.
+                self.driver._pool.mark_all_stale()
+                raise
+
         with self.explaining_errors():
-            return self._patience.run(work, mode)
+            return self._patience.run(attempt, mode)
 
     def _run(self, mode: str, query: neo4j.Query, parameters: dict[str, Any]) -> list[Row]:
         def run() -> list[Row]:

@@ -11,7 +11,7 @@ from neo4j_graphrag_ext.build.clustering.gds import Gds
 from neo4j_graphrag_ext.build.family import find_family
 from neo4j_graphrag_ext.build.recipe import OWN_SHAPE, no_entities
 from neo4j_graphrag_ext.errors import DatabaseError, GraphRAGError
-from neo4j_graphrag_ext.graph.database import Database
+from neo4j_graphrag_ext.graph.database import Database, quote
 from neo4j_graphrag_ext.interfaces.onboarding.preview import passed_over, previews
 from neo4j_graphrag_ext.llm.client import Connection, Model
 from neo4j_graphrag_ext.llm.endpoint import Endpoint
@@ -32,6 +32,7 @@ _SERVER = """
 CALL dbms.components() YIELD name, versions, edition WHERE name = 'Neo4j Kernel'
 CALL db.info() YIELD name AS database
 RETURN versions[0] AS version, edition, database"""
+_A_PROPERTY = "CALL db.propertyKeys() YIELD propertyKey RETURN propertyKey LIMIT 1"
 
 
 def run_checks(settings: Settings, progress: Progress) -> Checked:
@@ -106,7 +107,11 @@ class _Check:
 
     def _write_access(self, database: Database) -> str:
         database.rehearse("CREATE ()")
-        return "A trial write was accepted, and rolled back."
+        # Neo4j never forgets a property's name, so the trial borrows one that it has.
+        key = quote(next((row["propertyKey"] for row in database.read(_A_PROPERTY)), "id"))
+        for kind, rule in (("INDEX", f"ON n.{key}"), ("CONSTRAINT", f"REQUIRE n.{key} IS UNIQUE")):
+            database.rehearse(f"CREATE {kind} graphrag_trial FOR (n:GraphRAGTrial) {rule}")
+        return "A trial node, index and constraint were accepted, and rolled back."
 
     def _read(self, database: Database) -> str:
         family = find_family(database, self._settings)

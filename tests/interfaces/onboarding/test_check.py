@@ -27,7 +27,8 @@ def test_it_shows_what_a_refresh_sends_and_leaves_no_trace(
     graph.run("MATCH (n {name: 'Mill'}) SET n.description = 'See [e7].\\nOld.'")
 
     def traces():
-        names = graph.column("CALL db.propertyKeys()")
+        names = graph.column("CALL db.propertyKeys()") + graph.column("CALL db.labels()")
+        names += graph.column("SHOW INDEXES YIELD name")
         return graph.snapshot(), names, gds_graph.column("CALL gds.graph.list() YIELD graphName")
 
     before = traces()
