@@ -18,6 +18,7 @@ from benchmarks.recall import measure_recall
 from benchmarks.serving import measure_serving
 from benchmarks.table import Table
 from benchmarks.upkeep import measure_upkeep
+from benchmarks.vectors import measure_vectors
 from tests.graphs import DEMO
 
 DEFAULT_GRAPHS = {
@@ -30,6 +31,7 @@ DEFAULT_GRAPHS = {
     "recall-minilm": [str(DEMO)],
     "exact": ["wordnet", "million"],
     "serving": ["million"],
+    "vectors": ["wordnet-20k"],
     "drift": ["wordnet-20k"],
     "upkeep": ["wordnet-20k", "debian"],
     "coherence": ["sparse"],
@@ -74,6 +76,7 @@ def main(
     recall         gold records that reach the model, for a graph with questions.jsonl
     recall-minilm  the same with embeddings (needs benchmarks/requirements.txt)
     exact          the time of exact queries
+    vectors        the recall of Neo4j's vector index (needs benchmarks/requirements.txt)
     drift          50 refreshes of a growing graph, against a fresh build
     upkeep         prompt tokens for small edits, and for a paced day of 96 ticks
     coherence      whether leaves have a topic (needs benchmarks/requirements.txt)
@@ -94,6 +97,7 @@ def main(
         "recall": lambda folder: measure_recall(table, folder, None),
         "recall-minilm": lambda folder: measure_recall(table, folder, data / "minilm.sqlite"),
         "exact": lambda folder: measure_exact(table, folder),
+        "vectors": lambda folder: measure_vectors(table, folder, data / "minilm.sqlite"),
         "drift": lambda folder: measure_drift(table, folder),
         "upkeep": lambda folder: measure_upkeep(table, folder),
         "coherence": lambda folder: measure_coherence(table, folder, data / "minilm.sqlite"),

@@ -85,7 +85,11 @@ class CatchUp:
 
     def _write(self, backlog: Backlog, basis_of: Callable[[Community], str]) -> None:
         if any(owed.community in self.chosen for owed in self.update.owed):
+            dialects = self.request.services.connection.dialects
+            dialects.load("" if self.request.options.rebuild else self.lease.state.dialect)
             self._apart(partial(self._write_reports, backlog, basis_of))
+            if self.request.has_model and dialects.dump() != self.lease.state.dialect:
+                self.lease.update(dialect=dialects.dump())
 
     def _write_reports(
         self, backlog: Backlog, basis_of: Callable[[Community], str], stop: Stop, model: Model

@@ -21,7 +21,9 @@ def priced(settings: Settings, parts: Iterable[dict[Stage, StageUsage]]) -> Usag
     meter = Meter(settings)
     for part in parts:
         for stage, used in part.items():
-            meter.add(stage, used.prompt_tokens, used.output_tokens, used.calls)
+            meter.add(
+                stage, used.prompt_tokens, used.output_tokens, used.calls, used.cache_write_tokens
+            )
     return meter.usage
 
 

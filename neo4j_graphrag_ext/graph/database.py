@@ -21,7 +21,6 @@ Row = dict[str, Any]
 _MOST_READERS = 12
 _SECONDS_TO_CONNECT = 10
 _MISNAMED = (".env.txt", "env", "env.txt", "Neo4j-*.txt")  # the last is Aura's credentials file
-_VERSION = "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions"
 _UNKNOWN_NAME = re.compile(r"The (label|relationship type|property) `(.*)` does not exist")
 
 
@@ -91,9 +90,20 @@ class Database:
         return database
 
     @cached_property
+    def _versions(self) -> dict[str, list[str]]:
+        rows = self.read("CALL dbms.components() YIELD name, versions")
+        return {row["name"]: row["versions"] for row in rows}
+
+    @property
     def version(self) -> str:
         """Such as 5.26.30, 2026.08.1 or 5.27-aura."""
-        return str(self.read(_VERSION)[0]["versions"][0])
+        return self._versions["Neo4j Kernel"][0]
+
+    def is_at_least(self, year: int, month: int) -> bool:
+        """Aura keeps an old number, and runs the newest release."""
+        if self.version.endswith("aura"):
+            return "25" in self._versions.get("Cypher", ())
+        return tuple(map(int, re.findall(r"\d+", self.version)[:2])) >= (year, month)
 
     def read(self, query: str, seconds: float | None = None, /, **parameters: Any) -> list[Row]:
         """Run a statement in a session in which the server refuses to write.
@@ -192,11 +202,20 @@ class Database:
         except exceptions.Neo4jError as error:
             raise self._explain(error) from error
         except (exceptions.DriverError, OSError) as error:
+            if isinstance(error, exceptions.WriteServiceUnavailable) or "'WRITE'" in str(error):
+                raise self._no_leader(str(error)) from error
             raise DatabaseError(
                 f"Cannot reach Neo4j. Check that it is running, and check {self._prefix}URI."
                 + self._about_the_password(),
                 str(error).splitlines()[0] if str(error) else "",
             ) from error
+
+    def _no_leader(self, detail: str) -> DatabaseError:
+        return DatabaseError(
+            f"Neo4j has no member that takes this work. On a cluster, start {self._prefix}URI with "
+            "neo4j:// and not bolt://. Raise NEO4J_RETRY_SECONDS to wait longer for a leader.",
+            detail,
+        )
 
     def _about_the_password(self) -> str:
         if not self._lacks_password:
@@ -213,11 +232,7 @@ class Database:
                 + self._about_the_password()
             )
         if "NotALeader" in code or "DatabaseUnavailable" in code:
-            return DatabaseError(
-                f"Neo4j has no member that takes this work. On a cluster, start {prefix}URI with "
-                "neo4j:// and not bolt://. Raise NEO4J_RETRY_SECONDS to wait longer for a leader.",
-                detail,
-            )
+            return self._no_leader(detail)
         if "DatabaseNotFound" in code:
             return DatabaseError(f"Neo4j has no database {self.name!r}. Check {prefix}DATABASE.")
         if "TransactionTimedOut" in code:

@@ -14,13 +14,18 @@ def mend_member_links(lease: Lease, wanted: Mapping[str, str]) -> None:
 
     Existing links prove nothing: entity resolvers move them, and reloads remove them.
     """
-    missing, wrong = dict(wanted), []
-    for row in lease.database.stream(_CYPHER["existing"], index=lease.index):
-        for entity, link in row["links"]:
-            if missing.get(entity) == row["community_id"]:
-                del missing[entity]
-            else:
-                wrong.append(link)
+
+    def compare() -> tuple[dict[str, str], list[str]]:
+        missing, wrong = dict(wanted), []
+        for row in lease.database.stream(_CYPHER["existing"], index=lease.index):
+            for entity, link in row["links"]:
+                if missing.get(entity) == row["community_id"]:
+                    del missing[entity]
+                else:
+                    wrong.append(link)
+        return missing, wrong
+
+    missing, wrong = lease.database.patiently(compare)
     pairs = [(leaf, entity) for entity, leaf in missing.items()]
     for name, rows in (("unlink", wrong), ("link", pairs)):
         for at in range(0, len(rows), _BATCH):

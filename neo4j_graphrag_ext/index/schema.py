@@ -75,6 +75,16 @@ def ensure_vector_index(database: Database, vector_property: str, dimensions: in
     await_indexes(database, [name])
 
 
+def nearest_passages(database: Database, vector_property: str, statement: str) -> str:
+    """Fill in `$$NEAREST`, which gives the `$most` passages `p` nearest to `vector`, by `score`."""
+    name = vector_index_name(vector_property)
+    if database.is_at_least(2026, 4):  # which deprecates the procedure
+        search = f"SEARCH p IN (VECTOR INDEX {name} FOR vector LIMIT $most) SCORE AS score"
+        return "CYPHER 25\n" + statement.replace("$$NEAREST", f"MATCH (p:GraphRAGPassage) {search}")
+    call = f"CALL db.index.vector.queryNodes('{name}', $most, vector) YIELD node AS p, score"
+    return statement.replace("$$NEAREST", call)
+
+
 def drop_vector_index(database: Database, vector_property: str) -> None:
     _alter(database, f"DROP INDEX {vector_index_name(vector_property)} IF EXISTS")
 

@@ -142,3 +142,19 @@ def test_keep_alive_bytes_do_not_put_off_the_timeout(task, caller):
         run = caller(openai_base_url=url, timeout=0.5, tries=1)
         with pytest.raises(ModelOutageError, match="within `timeout`"):
             getattr(run, task)()
+
+
+def test_the_index_keeps_what_its_model_needs(graph, model, open_index):
+    no_schema = refusing(400, "No json_schema here.")
+    model.script = lambda call: (
+        no_schema if "json_schema" in str(call.body) else thinking_for(6000)(call)
+    )
+    graph.add_villages()
+    open_index(leaf_tokens=600, concurrency=1).refresh()
+    assert limits(model).count(4000) == 2
+
+    graph.run("CREATE (:__Entity__ {id: 'Newcomer', description: 'Trades in salt.'})")
+    model.reset()
+    assert open_index(leaf_tokens=600).refresh().usage.calls
+    assert open_index().ask("Who trades?").sources
+    assert {(call.status, call.body["max_tokens"]) for call in model.calls} == {(200, 8000)}

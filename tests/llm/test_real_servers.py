@@ -1,6 +1,7 @@
 """The protocol, against real local servers. Opt-in: docs/models-and-cost.md says how.
 
-Each must serve a model named `smol` with a context of 2,048 tokens.
+Each must serve a model named `smol` with a context of 2,048 tokens. Ollama must also
+serve an embedding model named `minilm`.
 """
 
 import json
