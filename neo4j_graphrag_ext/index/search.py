@@ -9,7 +9,7 @@ from neo4j_graphrag_ext.index.forms import lucene_forms
 from neo4j_graphrag_ext.index.ids import index_tag
 from neo4j_graphrag_ext.index.passages import load_passages, records_of
 from neo4j_graphrag_ext.index.reader import IndexReader
-from neo4j_graphrag_ext.index.schema import vector_index_name
+from neo4j_graphrag_ext.index.schema import nearest_passages
 from neo4j_graphrag_ext.index.terms import phrases_of
 from neo4j_graphrag_ext.results.reports import StoredRecord
 
@@ -38,16 +38,11 @@ class Search:
         return self._by_text("findings", [_quoted(text) for text in texts], most)
 
     def similar_passages(self, vectors: list[list[float]], most: int) -> list[list[str]]:
-        state = self._state
-        # Neo4j cannot filter a vector index before it ranks.
-        is_indexed = state.vector_indexed and not self._bounds.scope
-        return self._ids(
-            "by_vector_index" if is_indexed else "by_vector_scan",
-            vector_index=vector_index_name(state.vector_property),
-            property=state.vector_property,
-            vectors=vectors,
-            most=most,
-        )
+        own, statement = self._state.vector_property, _CYPHER["by_vector_scan"]
+        # Not every release can filter a vector index before it ranks.
+        if self._state.vector_indexed and not self._bounds.scope:
+            statement = nearest_passages(self._reader.database, own, _CYPHER["by_vector_index"])
+        return self._ids(statement, property=own, vectors=vectors, most=most)
 
     def records(self, passage_ids: Sequence[str]) -> list[StoredRecord]:
         """Those of the passages' records that are within the bounds."""
@@ -58,11 +53,11 @@ class Search:
         # The tag filters inside Lucene, so a large index cannot crowd out a small one.
         tag = f"+scope:{index_tag(self._state.name)}^0"
         queries = [f"{tag} +(text:({one}) search_words:({one}))" for one in clauses if one]
-        found = iter(self._ids(name, queries=queries, most=most) if queries else ())
+        found = iter(self._ids(_CYPHER[name], queries=queries, most=most) if queries else ())
         return [next(found) if one else [] for one in clauses]
 
-    def _ids(self, name: str, **parameters: Any) -> list[list[str]]:
-        statement = _CYPHER[name].replace("$$IDS", _CYPHER["ids"])
+    def _ids(self, statement: str, **parameters: Any) -> list[list[str]]:
+        statement = statement.replace("$$IDS", _CYPHER["ids"])
         statement = statement.replace("$$WITHIN", _CYPHER["within"])
         rows = self._reader.read(statement, **parameters, **self._bounds.parameters())
         return [row["ids"] for row in rows]

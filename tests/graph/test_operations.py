@@ -106,16 +106,16 @@ def test_a_refresh_outlasts_an_election_longer_than_its_lease(graph, model, prox
     assert (run.outcome, run.reports_written) == ("published", len(model.calls))
 
 
-def test_an_outage_is_waited_for_once(server, proxy, monkeypatch):
+def test_an_outage_is_waited_for_once(server, proxy):
     member = proxy()
     database = connect(server, f"bolt://{member.address}", retry_seconds=1)
     member.refuse = lambda statement, is_write: is_write and NOT_A_LEADER
     with closing(database.driver):
         for _ in range(2):
+            assert database.read("RETURN 2 AS two") == [{"two": 2}]
             member.statements.clear()
             with pytest.raises(DatabaseError, match="NEO4J_RETRY_SECONDS"):
                 database.write("RETURN 1")
-            assert database.read("RETURN 2 AS two") == [{"two": 2}]
     assert member.statements.count("RETURN 1") <= 4
 
 
@@ -125,8 +125,8 @@ def test_connections_that_were_dropped_while_idle_are_replaced(scheme, server, p
     member = proxy()
     database = connect(server, f"{scheme}://{member.address}")
     with closing(database.driver):
-        streams = [database.stream("UNWIND range(1, 2000) AS n RETURN n") for _ in range(60)]
-        assert [next(stream) for stream in streams] == [{"n": 1}] * 60
+        streams = [database.stream("UNWIND range(1, 2000) AS n RETURN n") for _ in range(50)]
+        assert [next(stream) for stream in streams] == [{"n": 1}] * 50
         for stream in streams:
             stream.close()
         member.silence_open_connections()

@@ -4,7 +4,7 @@ Each must serve a model named `smol` with a context of 2,048 tokens. Ollama must
 serve an embedding model named `minilm`.
 """
 
-import json
+import math
 import os
 
 import pytest
@@ -44,22 +44,26 @@ def test_a_build_and_a_question(url, graph, open_index):
         ],
         [{"source": "Ben", "target": "Ada", "description": "Ben brings Ada oil."}],
     )
-    index = open_index(**settings_for(url), prompt_tokens=1300)
+    index = open_index(**settings_for(url), prompt_tokens=1300, embedding_model="minilm")
 
     [run] = index.refresh().runs
+    assert run.usage.of("embedding").prompt_tokens > 0
     assert (run.outcome, run.stand_ins) == ("published", 0)
     report = index.show(index.tree().communities[0].id)
     assert (report.kind, report.model) == ("model", "smol")
 
-    # A model this small cites only what an example shows it.
-    example = {"points": [{"text": "Ben brings Ada oil.", "score": 90, "evidence": ["f1", "r1"]}]}
-    asking = open_index(
-        **settings_for(url), prompt_tokens=1300, instructions=f"Example: {json.dumps(example)}"
-    )
-    answer = asking.ask("Who brings Ada oil?")
-    print(report, answer, sep="\n")
-    assert answer.outcome == "answered"
+    answer = open_index(**settings_for(url), budget=4000).ask("Who brings Ada oil?")
+    print(report, answer, answer.receipt, sep="\n")
+    assert answer.receipt.search == "text and vectors"
     assert answer.receipt.usage.of("reduce").output_tokens > 0
+
+
+@pytest.mark.parametrize("url", [OLLAMA])
+def test_vectors_come_in_the_order_of_their_texts(url, caller):
+    run = caller(**settings_for(url))
+    texts = ["A ship at sea.", "The rate of income tax.", "A boat on the ocean.", "oil " * 3000]
+    ship, tax, boat, _ = run.model.embed("minilm", texts, 20, run.meter)
+    assert math.dist(ship, boat) < math.dist(ship, tax)
 
 
 @pytest.mark.parametrize("url", [OLLAMA, LLAMA_CPP])

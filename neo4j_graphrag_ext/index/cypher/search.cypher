@@ -13,9 +13,10 @@ RETURN ids ORDER BY at
 
 // name: by_vector_index
 UNWIND range(0, size($vectors) - 1) AS at
-CALL (at) {
-  CALL db.index.vector.queryNodes($vector_index, $most, $vectors[at]) YIELD node AS p, score
-  WHERE $$PUBLISHED
+WITH at, $vectors[at] AS vector
+CALL (vector) {
+  $$NEAREST
+  WITH p, score WHERE $$PUBLISHED
   $$IDS
 }
 RETURN ids ORDER BY at
