@@ -42,7 +42,9 @@ def test_generated_pages_are_current(path):
 def test_every_method_is_listed_with_arguments_that_it_has():
     calls = [code_in(row[0])[0] for row in table_rows(PYTHON["The Python API"])]
     listed = {name: arguments for name, *arguments in (re.findall(r"\w+", call) for call in calls)}
-    assert {*listed, "close", "services"} == {name for name in vars(GraphRAGIndex) if name[0] != "_"}
+    assert {*listed, "close", "services"} == {
+        name for name in vars(GraphRAGIndex) if name[0] != "_"
+    }
     for name, arguments in listed.items():
         assert set(arguments) <= inspect.signature(getattr(GraphRAGIndex, name)).parameters.keys()
 
