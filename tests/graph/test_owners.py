@@ -12,7 +12,7 @@ from neo4j_graphrag_ext.build.family import find_family
 from neo4j_graphrag_ext.build.recipe import mixed_indexes
 from neo4j_graphrag_ext.errors import SettingsError, SpendingError
 from neo4j_graphrag_ext.graph.database import Database
-from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, has_new_owners
+from neo4j_graphrag_ext.graph.owners import UnclearOwnerError, census, has_new_owners, verdicts
 from neo4j_graphrag_ext.graph.owners.workspaces import divide
 from neo4j_graphrag_ext.graph.split import tenant_name
 from neo4j_graphrag_ext.graph.words import Ownership, owner_pattern, ownership
@@ -47,6 +47,13 @@ def test_a_marked_property_gives_each_owner_an_index(name, two, read_all):
     assert sides(read_all()) == {"a": {"a"}, "b": {"b"}}
     own = {"entities": {"label": "__Entity__", "key": "id"}}
     assert sides(read_all(mapping=own)) == {"a": {"a"}, "b": {"b"}}
+
+
+def test_a_large_graph_is_counted_whole_only_for_what_its_start_leaves(two, read_all, monkeypatch):
+    monkeypatch.setattr(census, "_FIRST_LINKS", 4)
+    monkeypatch.setattr(verdicts, "_TELLING_JOINS", 2)
+    two("SET n.org = n.side, n.user_id = n.id")
+    assert sides(read_all()) == {"a": {"a"}, "b": {"b"}}
 
 
 def test_a_user_who_is_a_node_too_is_still_an_owner(graph, read_all):

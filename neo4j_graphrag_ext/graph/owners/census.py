@@ -1,8 +1,9 @@
 """Counting how properties and labels are spread over the entities. No text leaves the server."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from sys import maxsize
 from typing import Any
 
 from neo4j_graphrag_ext.graph import statements
@@ -16,15 +17,16 @@ type Pairs = Counter[tuple[Labels, Labels]]
 """How many relationships join each two sets of labels."""
 
 _SAMPLE = 1000
+_FIRST_LINKS = 50_000
 
 
 @dataclass(frozen=True)
 class Spread:
     """How one property, or one set of labels, lies over the entities."""
 
-    entities: int
-    holders: int
-    values: int
+    entities: int = 0
+    holders: int = 0
+    values: int = 0
     inside: int = 0
     """Relationships whose ends have the same value."""
     across: int = 0
@@ -71,8 +73,13 @@ class Census:
             shared.update(dict.fromkeys(row["shared"], row["count"]))
         return Sample(shared, _pairs(rows))
 
-    def spreads(self, names: list[str]) -> dict[str, Spread]:
-        """One pass over the nodes, and one over the relationships if any has several values."""
+    def spreads(
+        self, names: list[str], is_ruled_out: Callable[[str, Spread], bool]
+    ) -> dict[str, Spread]:
+        """On a large graph, only of those that its first relationships do not rule out."""
+        joins, is_whole = self._joins(names, _FIRST_LINKS)
+        if not is_whole:
+            names = [name for name in names if not is_ruled_out(name, Spread(**joins[name]))]
         if not names:
             return {}
         counts = ", ".join(
@@ -81,20 +88,31 @@ class Census:
             for v in (property_of("n", name) for name in names)
         )
         [row] = self._database.read(f"{self._entities} RETURN [{counts}] AS counts")
-        found = {name: Counter(one) for name, one in zip(names, row["counts"], strict=True)}
-        varied = [name for name in names if found[name]["values"] > 1]
-        joins = ", ".join(
+        held = dict(zip(names, row["counts"], strict=True))
+        if not is_whole:
+            joins |= self._joins([name for name in names if held[name]["values"] > 1], maxsize)[0]
+        return {name: Spread(**held[name], **joins[name]) for name in names}
+
+    def _joins(self, names: list[str], most: int) -> tuple[dict[str, Counter[str]], bool]:
+        """Over at most so many relationships of each entry, and whether that was all of them."""
+        counts = ", ".join(
             f"{{inside: count(CASE WHEN {a} = {b} THEN 1 END), "
             f"across: count(CASE WHEN {a} <> {b} THEN 1 END), "
             f"loose: count(CASE WHEN ({a} IS NULL) <> ({b} IS NULL) THEN 1 END), "
             f"linked_values: count(DISTINCT CASE WHEN {a} = {b} THEN {a} END)}}"
-            for a, b in ((property_of("a", name), property_of("b", name)) for name in varied)
+            for a, b in ((property_of("a", name), property_of("b", name)) for name in names)
         )
-        for match in self._links if varied else []:
-            [row] = self._database.read(f"{match} RETURN [{joins}] AS counts")
-            for name, more in zip(varied, row["counts"], strict=True):
-                found[name].update(more)
-        return {name: Spread(**one) for name, one in found.items()}
+        joins: dict[str, Counter[str]] = {name: Counter() for name in names}
+        is_whole = True
+        for match in self._links if names else []:
+            statement = (
+                f"{match} WITH a, b LIMIT $most RETURN count(*) AS seen, [{counts}] AS joins"
+            )
+            [row] = self._database.read(statement, most=most)
+            is_whole &= row["seen"] < most
+            for name, more in zip(names, row["joins"], strict=True):
+                joins[name].update(more)
+        return joins, is_whole
 
     def varies_around(self, names: list[str]) -> tuple[str, str] | None:
         """A property with several values on the relationships or chunks, and which of the two."""

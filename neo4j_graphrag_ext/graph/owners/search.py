@@ -9,7 +9,7 @@ from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
 from neo4j_graphrag_ext.graph.owners.census import Census, Labels, Pairs, Sample, Spread
 from neo4j_graphrag_ext.graph.owners.unclear import ONE_EACH, UnclearOwnerError, lines_for
-from neo4j_graphrag_ext.graph.owners.verdicts import NEARLY_ALL, Verdict, judge
+from neo4j_graphrag_ext.graph.owners.verdicts import NEARLY_ALL, Verdict, is_ruled_out, judge
 from neo4j_graphrag_ext.graph.owners.workspaces import divide, spread_of
 from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
 from neo4j_graphrag_ext.graph.validation import labels_in, properties_in
@@ -69,6 +69,7 @@ class Search:
         self._mapping = mapping
         self._census = Census(database, mapping)
         self._known = mapping.split | convention
+        self._keys = {part.key for part in mapping.entities}
         self._names = {
             name: ownership(name)
             for name in properties_in(database)
@@ -137,14 +138,16 @@ class Search:
             is_hinted = strength > Ownership.UNMARKED or shared[name] >= max(1, NEARLY_ALL * size)
             return strength >= Ownership.LIKELY or (is_hinted and name not in roles)
 
-        return self._census.spreads(list(filter(is_worth_counting, self._names)))
+        return self._census.spreads(
+            list(filter(is_worth_counting, self._names)),
+            lambda name, first: is_ruled_out(self._names[name], first, name in self._keys),
+        )
 
     def _by_property(self) -> Iterator[_Candidate]:
-        keys = {part.key for part in self._mapping.entities}
         for name, spread in self._spreads.items():
             strength = self._names[name]
             yield _Candidate(
-                Split((name,)), strength, judge(strength, spread, name in keys), spread
+                Split((name,)), strength, judge(strength, spread, name in self._keys), spread
             )
 
     def _by_label(self) -> Iterator[_Candidate]:

@@ -10,6 +10,7 @@ _NEXT_TO_NONE = 0.05
 _FEW = 0.25
 # With fewer relationships, an ordinary property can follow them by chance.
 _BEYOND_CHANCE = 6
+_TELLING_JOINS = 20_000
 
 
 class Verdict(Enum):
@@ -44,3 +45,10 @@ def judge(strength: Ownership, spread: Spread, is_key: bool = False) -> Verdict:
     else:
         may_divide = share >= 0.5 and joins <= _FEW * links
     return Verdict.UNCLEAR if may_divide else Verdict.CONTENT
+
+
+def is_ruled_out(strength: Ownership, first: Spread, is_key: bool) -> bool:
+    """From a large graph's first relationships alone: most of them join two values."""
+    is_shared_freely = strength is Ownership.LIKELY and not is_key
+    joins = first.across + (0 if is_shared_freely else first.loose)
+    return strength is not Ownership.SURE and joins > max(first.inside, _TELLING_JOINS)
