@@ -32,6 +32,8 @@ _OF_DATES: dict[str, tuple[str, Kind]] = {
     ),
 }
 
+_WRITTEN = {"quarter": "2024-Q1", "month": "2024-03", "weekday": "Monday"}
+
 
 @dataclass(frozen=True)
 class Term:
@@ -43,6 +45,8 @@ class Term:
     """As it stands in the graph, so that only most of its values are of its kind."""
     is_key: bool = False
     is_empty: bool = False
+    like: str = ""
+    """For a part of a date that is a text, how it is written."""
     of_result: bool = False
     """Known only once the rows are grouped."""
 
@@ -106,7 +110,8 @@ class Fields:
             case ast.Call(ast.Name(function), [argument], []) if function in _OF_DATES:
                 term, (template, kind) = inner(argument), _OF_DATES[function]
                 cypher = template.format(self.date(term))
-                return Term(f"{function}({term.written})", cypher, kind, term.places)
+                like = _WRITTEN.get(function, "")
+                return Term(f"{function}({term.written})", cypher, kind, term.places, like=like)
             case ast.Name(id):
                 place = self._place(id, of_result)
                 kind = "entity" if place.variable.is_node else "relationship"

@@ -136,6 +136,9 @@ class Filters:
         value = self._fields.texts(term) if is_list else self._fields.text(term)
         item = "word" if is_list else value
         if op[0] in "<>":
+            # As a text, every month would come before "6".
+            if term.like and not all(_shape(each) == _shape(term.like) for each in values):
+                raise FormError(f"{term.written} is written like {term.like}.")
             test = one_of(f"{item} {op} {self._parameter(each)}" for each in values)
         else:
             found = self._occurring(term, value if is_list else f"[{value}]", op, values)
@@ -172,6 +175,10 @@ class Filters:
             raise FormError(" ".join(unknown).strip())
         self.unknown += map(str.strip, unknown)
         return found
+
+
+def _shape(text: str) -> str:
+    return re.sub("[0-9]", "0", text)
 
 
 def _not_a_date(term: Term, value: str) -> FormError:

@@ -123,6 +123,7 @@ class Path:
         labels = self.reach.labels
         folded = {name.casefold(): name for name in labels}
         entry = label if label in labels else folded.get(label.casefold(), "")
+        entry = entry or (label if label and self.reach.is_type(label) else "")
         variable = self.reach.node(number, entry)
         what = f"{entry or label} entity".lstrip()
         place = Place(f"n{number}", variable, block, what, "" if entry else label)

@@ -100,8 +100,8 @@ class ExactQueries:
         )
         again = [self.run(form) for form in ask_again(lines)[:MOST_QUERIES]]
         # A model may well repeat the queries that were right.
-        done = {result.cypher for result in results if isinstance(result, Table)}
-        again = [r for r in again if not (isinstance(r, Table) and r.cypher in done)]
+        done = {result.computed for result in results if isinstance(result, Table)}
+        again = [r for r in again if not (isinstance(r, Table) and r.computed in done)]
         if sum(isinstance(result, Table) for result in again) >= len(wrong):
             results = [result for at, result in enumerate(results) if at not in wrong]
         else:  # which were mended is unknown, so none of the reasons is dropped

@@ -81,7 +81,7 @@ class Reach:
         return [row["relationshipType"] for row in self.read("CALL db.relationshipTypes()")]
 
     def node(self, number: int, label: str = "") -> Variable:
-        """`label` is that of an entry, or empty for any entity."""
+        """`label` is that of an entry, one that `is_type`, or empty for any entity."""
         name, entries = f"{self.prefix}n{number}", self.mapping.entities
         if label and not self._overlaps_others(label):
             entries = tuple(entry for entry in entries if entry.label == label)
@@ -89,6 +89,15 @@ class Reach:
             (e, self._shortened(statements.is_entity(name, e), name, e)) for e in entries
         )
         return Variable(name, label, selecting, True, self.mapping.cleanup)
+
+    def is_type(self, label: str) -> bool:
+        """Whether it is a label that gives some entities their type, and so is quick to match."""
+        if any(entry.type for entry in self.mapping.entities) or label.casefold() == "entity":
+            return False
+        if not self.read("CALL db.labels() YIELD label WHERE label = $label RETURN 1", label=label):
+            return False
+        node = self.node(0, label)
+        return self.exists(f"MATCH {node.pattern} WHERE {self.holds(node)}")
 
     def _overlaps_others(self, label: str) -> bool:
         if label not in self._overlaps:

@@ -109,6 +109,7 @@ def test_a_wrong_form_is_explained_and_never_taken_for_zero(orders):
         (form("Order", COUNT, where=[("n0.placed", ">", "last week")]), "Write 2024"),
         (form("Order", COUNT, where=[("n0.placed", ">", "2024-13")]), "Write 2024"),
         (form("Order", COUNT, where=[("n0.freight", ">", "1,000")]), "plain numbers"),
+        (form("Order", COUNT, where=[("month(n0.placed)", "<=", "6")]), "like 2024-03"),
         (form("Order", "sum(n0.freight)"), "is a column's `aggregate`"),
         (form("Order", "n0.no) DETACH DELETE n0 //"), "is not a field"),
         (form("Order", "n0", order=["c7"]), "It takes columns: c1"),
@@ -160,6 +161,7 @@ def test_an_extracted_graph_is_counted_by_type_document_and_degree(graph, exact)
     assert rows("", "type(n0)", COUNT) == [["Entity", 1], ["Person", 2], ["Place", 1]]
     assert rows("", "document(n0)", COUNT) == [["x.pdf", 3], ["y.pdf", 3]]
     assert rows("person", "n0", "degree(n0)", order=["-c2"]) == [["Ann", 3], ["Bob", 2]]
+    assert rows("Person", COUNT) == [[2]]
     assert rows("", "n0", hops=[("", "any", "", "absent")]) == [["Dale"]]
     assert rows("", "n0", where=[("description(n0)", "missing")]) == [["Bob"], ["Choir"]]
     by_document = rows("", "document(r1)", ("count", "r1"), hops=[("", "out")])
