@@ -18,6 +18,8 @@ from neo4j_graphrag_ext.text import shorten
 
 MOST_GROUPS = 30
 _SAMPLE = 300
+_TYPE_SAMPLE = 20_000
+_MOST_TYPES = 25
 _LINKED_SAMPLE = 100
 _LINKS_OF_EACH = 25
 _FEW = 6
@@ -31,6 +33,8 @@ class Group:
     count: str = ""
     values: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
     """A sample of each field."""
+    is_sampled: bool = True
+    """Otherwise `values` has them all."""
     ends: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     def add(self, names: Iterable[str], values: Iterable[Any]) -> None:
@@ -83,11 +87,18 @@ def _entities(reach: Reach, node: Variable) -> tuple[Group, list[str]]:
         f"RETURN collect([elementId({node.name}), {', '.join(fields.values())}]) AS sample"
     )
     sample = row["sample"]
-    group = Group(_label(node.label), f"{len(sample)}")
+    group = Group(_label(node.label), f"{len(sample)}", is_sampled=len(sample) > _SAMPLE)
     for _, *values in sample:
         group.add(fields, values)
-    if len(sample) > _SAMPLE:
+    if group.is_sampled:
         group.count = f"over {_SAMPLE}"
+        # Writers store one type after another, so the first few entities show few of them.
+        [row] = reach.read(
+            f"MATCH {node.pattern} WHERE {reach.holds(node)} WITH {node.name} LIMIT {_TYPE_SAMPLE} "
+            f"UNWIND {reach.types(node)} AS type WITH type, count(*) AS count "
+            f"ORDER BY count DESC, type LIMIT {_MOST_TYPES} RETURN collect(type) AS types"
+        )
+        group.values["type()"] = row["types"] or [None]
         if node.label and _is_whole(reach):
             [row] = reach.read(f"MATCH (n:{quote(node.label)}) RETURN count(n) AS count")
             group.count = f"about {row['count']:,}"
@@ -168,9 +179,11 @@ def _field(name: str, sample: list[Any], group: Group, examples: int) -> str:
     if kind in ("number", "date") and not name.endswith("()"):
         return f"{name} {kind}"
     # Values that repeat are what filters name. Of the others, one shows how names are written.
-    repeats = 2 * len(uses) <= uses.total() or name == "type()"
-    most = (_FEW if len(uses) <= _FEW or name == "type()" else examples) if repeats else 0
-    most = most or name == "name()"
+    most = int(name == "name()")
+    if name == "type()":
+        most = _MOST_TYPES if examples > 1 else _FEW
+    elif 2 * len(uses) <= uses.total():
+        most = _FEW if len(uses) <= _FEW else examples
     shown = [shorten(text, 30) for text, _ in uses.most_common(most if examples else 0)]
-    rest = ["…"] if len(shown) < len(uses) else []
+    rest = ["…"] if len(shown) < len(uses) or group.is_sampled else []
     return f"{name} [{' | '.join(shown + rest)}]" if shown else name

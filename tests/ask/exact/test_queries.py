@@ -237,6 +237,14 @@ def test_what_an_import_left_in_texts_is_taken_out(graph, exact, cleanup, stored
     assert queries.run(form("team", "n0", ("sum", "n0.size"))).rows == [["R&D", 12]]
 
 
+def test_the_schema_shows_types_that_were_written_late(graph, exact):
+    graph.run("UNWIND range(1, 310) AS n CREATE (:__Entity__:Town {id: 'town' + n})")
+    graph.run("CREATE (:__Entity__:River {id: 'Kemijoki'})")
+    schema = "\n".join(exact()().describe(TokenCounter()))
+    assert "__Entity__ (about 311)" in schema
+    assert "type() [Town | River | …]" in schema
+
+
 def test_the_schema_shows_only_what_is_in_reach_and_fits_its_room(graph, exact):
     shop.store(graph, *shop.shop())
     scoped, counter = exact(tenant="a", mapping=shop.MAPPING), TokenCounter()
