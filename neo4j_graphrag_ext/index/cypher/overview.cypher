@@ -1,6 +1,7 @@
 // name: titled
 MATCH (c:GraphRAGCommunity {index: $index})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
-WHERE all(term IN $terms WHERE toLower(r.title + ' ' + r.summary) CONTAINS term) AND $$STANDING
+WITH c, r, toLower(r.title + ' ' + r.summary) AS words
+WHERE all(term IN $terms WHERE words CONTAINS term) AND $$STANDING
 RETURN c.id AS id
 ORDER BY all(term IN $terms WHERE toLower(r.title) CONTAINS term) DESC, c.level, c.id LIMIT $most
 
