@@ -16,6 +16,8 @@ from benchmarks.table import Table
 from tests.scripted_model import Call, Reply
 
 TICKS = 96  # a day, at one every 15 minutes
+# On a large graph, the edits of several ticks share one refresh, so that a run takes minutes.
+MERGED_TICKS, MERGED_ABOVE = 8, 100_000
 
 
 def changing_a_finding(call: Call) -> Reply | None:
@@ -28,11 +30,12 @@ def changing_a_finding(call: Call) -> Reply | None:
     return Reply(json.dumps({"findings": [finding], "title": None, "summary": None}))
 
 
-def measure_upkeep(table: Table, folder: Path, ticks: int = TICKS) -> None:
+def measure_upkeep(table: Table, folder: Path) -> None:
     graph = Graph.read(folder)
+    merged = MERGED_TICKS if len(graph.relationships) > MERGED_ABOVE else 1
     share = max(2, len(graph.relationships) // 1000)
-    links = iter(new_links(graph, share + share // 2 + 5 * ticks))
-    doomed = iter(random.Random(2).sample(graph.relationships, share // 2 + ticks))
+    links = iter(new_links(graph, share + share // 2 + 5 * TICKS))
+    doomed = iter(random.Random(2).sample(graph.relationships, share // 2 + TICKS))
     with benchmark_model() as model, open_bench(folder, model) as bench, bench.index() as index:
         model.script = changing_a_finding
 
@@ -41,8 +44,8 @@ def measure_upkeep(table: Table, folder: Path, ticks: int = TICKS) -> None:
             bench.remove_relationships([next(doomed) for _ in range(removed)])
 
         def day(added: int, removed: int) -> None:
-            for _ in range(ticks):
-                edit(added, removed)
+            for _ in range(TICKS // merged):
+                edit(added * merged, removed * merged)
                 index.refresh(paced=True)
 
         def measure(name: str, change: Callable[[], None]) -> None:
