@@ -41,6 +41,7 @@ class GraphRAGError(Exception):
     def __init__(self, message: str, detail: str = "") -> None:
         super().__init__(f"{message}\n  {detail}" if detail else message)
         self.message = message
+        self.detail = detail
 
 
 class SettingsError(GraphRAGError):

@@ -9,11 +9,12 @@ from typing import Any
 from neo4j_graphrag_ext.build.drift import fresh_properties
 from neo4j_graphrag_ext.build.embedding import Embedder
 from neo4j_graphrag_ext.build.journal import Journal
+from neo4j_graphrag_ext.build.members import link_members
 from neo4j_graphrag_ext.build.planning.tree import Community
+from neo4j_graphrag_ext.build.publication import begin_rebuild, publish_edition
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog
 from neo4j_graphrag_ext.build.reporting.writer import Writer
 from neo4j_graphrag_ext.build.request import Request
-from neo4j_graphrag_ext.build.sync import begin_rebuild, link_members, publish_edition
 from neo4j_graphrag_ext.build.update import Update, basis_at
 from neo4j_graphrag_ext.errors import GraphRAGError, ModelError, SpendingError
 from neo4j_graphrag_ext.index.drafts import DraftSaver
@@ -70,10 +71,12 @@ class CatchUp:
         if self._errors or not self._is_all_chosen or not is_wanted:
             return False
         backlog.edition.reports.removed.clear()
+        if not request.wants_model:
+            self.journal.note(reports_written=len(backlog.edition.communities))
         properties = fresh_properties(update.graph, backlog.edition.tree) | {"rebuilding_as": None}
         publish_edition(request, update, backlog, lease, self._properties | properties)
         if request.recipe.member_links:
-            link_members(request, update, backlog, lease)
+            link_members(request, update, lease, backlog.edition.tree)
         self._embed()
         publish_edition(request, update, backlog, lease, self._properties)
         return True

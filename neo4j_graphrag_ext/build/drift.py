@@ -27,22 +27,22 @@ def fresh_properties(graph: Graph, tree: Tree) -> dict[str, Any]:
 def drift_properties(update: Update, tree: Tree) -> dict[str, Any]:
     """The yardstick is a trial clustering, made anew each time a twentieth of the graph changed."""
     graph, state = update.graph, update.state
-    if state.root_id is None or update.target.is_mixed or not update.cluster_afresh:
+    if state.root_id is None or update.target.is_mixed or not update.editor:
         return fresh_properties(graph, tree)
     size = len(graph.entities) + len(graph.relationships)
     # An earlier release clustered in another way, so its trees are due for a trial at once.
     churn = size if state.format < FORMAT else state.figures.churn + update.changes.total
     unmeasured = {"inside_share": _inside_share(graph, tree), "churn": churn}
-    if churn < _CHURN_BETWEEN_TRIALS * size:
+    if update.setback or churn < _CHURN_BETWEEN_TRIALS * size:
         return unmeasured
     try:
-        trial = update.cluster_afresh()
+        trial = update.editor.new_tree()
     except DatabaseError as error:  # it is only advice, and must not hold up the reports
         logger.warning("Drift was not measured. %s", error)
         return unmeasured
     found = round(drift(graph, tree, trial), 4)
-    price = update.price_afresh(trial) if found >= REBUILD_AT and update.price_afresh else None
-    return _measured(graph, tree, found, price or StageUsage())
+    price = update.editor.price_of(trial) if found >= REBUILD_AT else StageUsage()
+    return _measured(graph, tree, found, price)
 
 
 def drift(graph: Graph, tree: Tree, trial: Tree) -> float:

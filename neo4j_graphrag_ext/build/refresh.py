@@ -15,7 +15,7 @@ from neo4j_graphrag_ext.build.recipe import no_entities
 from neo4j_graphrag_ext.build.reporting.backlog import affordable
 from neo4j_graphrag_ext.build.request import Options, Request
 from neo4j_graphrag_ext.build.spending import Caps, priced
-from neo4j_graphrag_ext.build.sync import is_done, sync
+from neo4j_graphrag_ext.build.sync import sync
 from neo4j_graphrag_ext.build.update import Update, plan_update
 from neo4j_graphrag_ext.errors import (
     ExitStatus,
@@ -109,7 +109,7 @@ class _Refresh:
             synced = self._sync_all(updates)
             if request.obstacle:
                 raise request.obstacle
-            unfinished = [update for update in synced if not is_done(update)]
+            unfinished = [update for update in synced if not update.is_done]
             if chosen is None:
                 chosen = self._approve(unfinished, confirm)
             approved = [update for update in unfinished if update.state.name not in self._failures]
@@ -174,7 +174,7 @@ class _Refresh:
         with self._leased(update) as (lease, journal, is_overtaken):
             if is_overtaken:  # the cap itself still holds
                 chosen = {owed.community for owed in update.owed}
-            if not is_done(update) and update.backlog:
+            if not update.is_done and update.backlog:
                 CatchUp(self._request, update, lease, journal, chosen).run()
             if waiting := sum(owed.community not in chosen for owed in update.owed):
                 raise self._caps.shortfall(waiting)

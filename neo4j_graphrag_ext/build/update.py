@@ -1,14 +1,14 @@
 """Working out all that a refresh of one index has to do. It writes nothing and calls no model."""
 
-import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from typing import Literal
 
 from neo4j_graphrag_ext.build.editions.edition import Edition
+from neo4j_graphrag_ext.build.editions.editor import ClusteringError, Editor
 from neo4j_graphrag_ext.build.editions.rebuilding import Rebuild, plan_rebuild
 from neo4j_graphrag_ext.build.editions.reports import Reports
 from neo4j_graphrag_ext.build.editions.succession import Succession
@@ -17,29 +17,21 @@ from neo4j_graphrag_ext.build.family import Target
 from neo4j_graphrag_ext.build.guard import Guard
 from neo4j_graphrag_ext.build.planning.appends import text_of
 from neo4j_graphrag_ext.build.planning.difference import Difference, compare
-from neo4j_graphrag_ext.build.planning.limits import Limits
 from neo4j_graphrag_ext.build.planning.passages import passages_of
-from neo4j_graphrag_ext.build.planning.planner import Rules, plan_tree
-from neo4j_graphrag_ext.build.planning.tree import Community, Tree
-from neo4j_graphrag_ext.build.planning.units import edges_of
-from neo4j_graphrag_ext.build.reporting.backlog import Backlog, Owed, Pace, estimate
-from neo4j_graphrag_ext.build.reporting.composer import Composer, room_for_records
-from neo4j_graphrag_ext.build.reporting.context import measure
+from neo4j_graphrag_ext.build.reporting.backlog import Backlog, Owed, Pace
 from neo4j_graphrag_ext.build.request import Request
 from neo4j_graphrag_ext.build.upgrade import Upgrade
+from neo4j_graphrag_ext.errors import GraphRAGError
 from neo4j_graphrag_ext.graph.reader import read_graph
 from neo4j_graphrag_ext.graph.records import Graph, Kind, Record
-from neo4j_graphrag_ext.index.drafts import load_drafts, load_rebuild
-from neo4j_graphrag_ext.index.ids import index_tag
+from neo4j_graphrag_ext.index.drafts import Draft, load_drafts, load_rebuild
 from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState
 from neo4j_graphrag_ext.index.passages import StoredPassage, stored_passages
 from neo4j_graphrag_ext.index.phases import Phase
 from neo4j_graphrag_ext.index.plan import Plan, load_plan, plan_prefix
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.vectors import vector_property_of
-from neo4j_graphrag_ext.llm.prompt import Template
 from neo4j_graphrag_ext.results.runs import Changes, Counts
-from neo4j_graphrag_ext.results.usage import StageUsage
 
 _REST_AFTER_A_FAILURE = timedelta(days=1)
 
@@ -58,19 +50,30 @@ class Update:
     backlog: Backlog | None = None
     """That of the edition which is synced."""
     rebuild: Rebuild | None = None
-    cluster_afresh: Callable[[], Tree] | None = None
-    price_afresh: Callable[[Tree], StageUsage] | None = None
-    """What all the reports of a trial tree would take."""
+    editor: Editor | None = None
     owed: list[Owed] = field(default_factory=list)
     """The reports whose turn it is: the rebuild's, if there is one."""
     embedding: Embedding | None = None
     needs_yes: bool = False
     saved: list[Edition] = field(default_factory=list)
     """Those whose passages are stored."""
+    setback: GraphRAGError | None = None
+    """Why it only takes records away. To be raised once that is done."""
 
     @property
     def state(self) -> IndexState:
         return self.target.state
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the sync leaves nothing for this refresh to do."""
+        embedding, state = self.embedding, self.state
+        owes_vectors = embedding and (
+            embedding.batches
+            or embedding.vector_property != state.vector_property
+            or len(state.vector_properties) > bool(state.vector_property)
+        )
+        return not (owes_vectors or self.owed or self.rebuild or self.setback)
 
     @property
     def changes(self) -> Changes:
@@ -101,27 +104,28 @@ def plan_update(request: Request, target: Target) -> Update:
     upgrade = Upgrade(reader, graph) if state.format < FORMAT else None
     update.published = upgrade.published if upgrade else _load_plan(reader)
     update.difference = compare(graph, update.published)
-    if request.is_owner_unclear:
-        update.graph = graph = _without(graph, update.difference.new)
-        update.graph_digest, update.difference = graph.digest(), compare(graph, update.published)
+    present = Counter(record.kind for record in graph)
+    is_remapped = recipe.mapping != state.recipe.mapping
     update.guard = Guard(
         state,
-        {
-            "entity": len(graph.entities),
-            "relationship": len(graph.relationships),
-            "claim": len(graph.claims),
-        },
+        present,
         update.difference.removed,
-        is_remapped=recipe.mapping != state.recipe.mapping,
-        is_paced=request.options.paced,
-        now=request.started_at,
+        is_remapped,
+        request.options.paced,
+        request.started_at,
     )
     if not request.options.accept_deletions and update.guard.withholds():
         update.verdict = "withhold"
-    elif not graph.entities:
-        update.verdict = "remove"
-    else:
-        update.verdict = "sync"
+        return update
+    if request.is_owner_unclear:
+        _leave_out_new_records(update)
+    try:
+        _plan_editions(request, update, reader, upgrade)
+    except ClusteringError as error:  # deleted text must go all the same
+        _leave_out_new_records(update)
+        if not update.graph.entities:
+            raise
+        update.setback = error
         _plan_editions(request, update, reader, upgrade)
     return update
 
@@ -151,16 +155,16 @@ def _owes_work(request: Request, state: IndexState) -> bool:
     )
 
 
-def _without(graph: Graph, records: list[Record]) -> Graph:
-    gone: set[Record | None] = set(records)
+def _leave_out_new_records(update: Update) -> None:
+    graph, new = update.graph, set[Record | None](update.difference.new)
 
-    def kept(some: list[Record]) -> list[Record]:
-        return [
-            record for record in some if gone.isdisjoint((record, record.source, record.target))
-        ]
+    def kept(records: list[Record]) -> list[Record]:
+        return [r for r in records if new.isdisjoint((r, r.source, r.target))]
 
-    members = {id: entity for id, entity in graph.by_element_id.items() if entity not in gone}
-    return Graph(kept(graph.entities), kept(graph.relationships), kept(graph.claims), members)
+    members = {id: entity for id, entity in graph.by_element_id.items() if entity not in new}
+    graph = Graph(kept(graph.entities), kept(graph.relationships), kept(graph.claims), members)
+    update.graph, update.graph_digest = graph, graph.digest()
+    update.difference = compare(graph, update.published)
 
 
 def _load_plan(reader: IndexReader) -> Plan:
@@ -173,88 +177,52 @@ def _load_plan(reader: IndexReader) -> Plan:
 def _plan_editions(
     request: Request, update: Update, reader: IndexReader, upgrade: Upgrade | None
 ) -> None:
-    services, recipe, state = request.services, request.recipe, reader.state
+    database, state = reader.database, reader.state
+    update.verdict = "sync" if update.graph.entities else "remove"
+    if update.verdict == "remove":
+        return
     if state.root_id is None:
         request.gds.require()  # so that its lack shows on the first refresh, however small
-    graph, settings, pace = update.graph, services.settings, pace_of(request, state)
-    edges = edges_of(graph)
-    degrees = edges.degrees(len(graph.entities)).tolist()
-    for entity, degree in zip(graph.entities, degrees, strict=True):
-        entity.degree = degree
-
-    # What an interrupted refresh paid for counts as published, and is held to the same tests.
-    drafts = {} if state.phase is Phase.READY else load_drafts(services.database, state.name)
-    plan, reports = (
-        dict(update.published),
-        Reports(reader.reports if state.root_id else lambda _: []),
-    )
-    for id in update.published if drafts else ():
-        if draft := drafts.get(basis_at(state.version, id)):
-            reports.put(id, draft.report, draft.successors)
-            plan[id] = plan[id].model_copy(update={"lineage": draft.lineage})
+    drafts = {} if state.phase is Phase.READY else load_drafts(database, state.name)
+    plan, reports = _with_drafts(reader, update.published, drafts)
     update.old_texts = _old_texts(reader, plan, update.difference)
     succession = Succession(plan, update.difference, update.old_texts, request.wants_model)
+    editor = update.editor = Editor(request, state, update.graph, succession)
+    editor.may_cluster = not update.setback
 
-    def is_written(leaf: Community) -> bool:
-        lineage = plan[leaf.id].lineage if request.has_model and not upgrade else None
-        return not lineage or lineage.kind == "model" or lineage.is_failed
-
-    template = partial(
-        Template,
-        counter=services.counter,
-        language=recipe.language,
-        instructions=recipe.instructions,
-    )
-    writing, amending = template("report"), template("amendment")
-    rules = Rules(
-        state.name,
-        Limits.within(room_for_records(writing, settings.prompt_tokens), settings.leaf_tokens),
-        partial(measure, counter=services.counter),
-        partial(request.gds.leiden, tag=index_tag(state.name)),
-    )
-    stamp = max(time.time_ns() // 10**6, state.stamp + 1)
-    stamps = succession.stamps(stamp)
-
-    def tree_from(start: Plan, rules: Rules = rules) -> Tree:
-        found = update.difference if start is plan else compare(graph, start)
-        return plan_tree(graph, edges, start, found, rules)
-
-    def backlog_of(tree: Tree, reports: Reports) -> Backlog:
-        composer = Composer(tree, writing, settings.prompt_tokens)
-        edition = Edition(tree, reports, composer, recipe.style, stamp, stamps)
-        return Backlog(edition, amending, state.figures.mean_report_tokens)
-
-    keeping = replace(
-        rules,
-        is_written=is_written,
-        is_amendable=lambda leaf: succession.stands(leaf.id, {leaf.id}),
-    )
-    backlog = update.backlog = backlog_of(
-        tree_from((upgrade and upgrade.ahead) or plan, keeping), reports
-    )
+    tree = editor.synced_tree((upgrade.ahead or plan) if upgrade else None)
+    backlog = update.backlog = editor.backlog_of(tree, reports)
     succession.carry_into(backlog.edition, upgrade.cut if upgrade else passages_of)
     if upgrade and not upgrade.rebuild:
         upgrade.adopt_drafts(backlog.edition)
-    update.cluster_afresh = partial(tree_from, {})
-    update.price_afresh = lambda tree: estimate(backlog_of(tree, Reports()).owed())
 
-    begun = load_rebuild(services.database, state) or (upgrade.rebuild if upgrade else {})
-    is_asked = request.options.rebuild and (request.has_model or not request.wants_model)
+    begun = load_rebuild(database, state) or (upgrade.rebuild if upgrade else {})
+    is_asked = request.options.rebuild and not (request.obstacle or update.setback)
     if begun or (is_asked and state.root_id):
-        anew = backlog_of(tree_from(begun), Reports())
+        backlog = editor.backlog_of(editor.new_tree(begun), Reports())
         unconverted = None if state.rebuilding_as else upgrade
-        update.rebuild = plan_rebuild(anew, begun, drafts, request.wants_model, unconverted)
-        backlog = anew
+        update.rebuild = plan_rebuild(backlog, begun, drafts, request.wants_model, unconverted)
     if request.wants_model:
-        update.owed = backlog.owed(pace.is_turn_of)
+        update.owed = backlog.owed(pace_of(request, state).is_turn_of)
     model = vector_model_for(request, state)
-    if update.state.holder.revision and state == update.state:
-        update.stored = stored_passages(
-            services.database, state.name, vector_property_of(state.name, model)
-        )
-    update.embedding = find_embedding(
-        request, state, model, backlog.edition.passages, update.stored
-    )
+    if state.holder.revision and state == update.state:
+        update.stored = stored_passages(database, state.name, vector_property_of(state.name, model))
+    passages = backlog.edition.passages
+    update.embedding = find_embedding(request, state, model, passages, update.stored)
+
+
+def _with_drafts(
+    reader: IndexReader, published: Plan, drafts: Mapping[str, Draft]
+) -> tuple[Plan, Reports]:
+    """What an interrupted refresh paid for counts as published, and is held to the same tests."""
+    plan, reports = dict(published), Reports(reader.reports) if published else Reports()
+    found = {id: drafts.get(basis_at(reader.state.version, id)) for id in published}
+    reports.fetch(id for id in found if found[id])
+    for id, draft in found.items():
+        if draft:
+            reports.put(id, draft.report, draft.successors)
+            plan[id] = plan[id].model_copy(update={"lineage": draft.lineage})
+    return plan, reports
 
 
 def basis_at(version: int, community_id: str) -> str:

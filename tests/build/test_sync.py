@@ -1,8 +1,11 @@
 """New records answer and deleted text goes, whatever else fails."""
 
+import socket
+
 import pytest
 
 from neo4j_graphrag_ext.errors import (
+    DatabaseError,
     ExitStatus,
     GraphRAGError,
     ModelError,
@@ -47,6 +50,18 @@ def test_records_are_synced_though_reports_must_wait(graph, model, index, open_i
     model.script = None
     assert index.refresh().exit_status == ExitStatus.OK
     assert freshness(graph).keys() == {"current"}
+    assert_fresh(graph)
+
+
+def test_deleted_text_goes_though_gds_is_away(graph, index, open_index):
+    edit(graph)
+    graph.add_villages(3, prefix="far")
+    with socket.socket() as closed, pytest.raises(DatabaseError):
+        closed.bind(("127.0.0.1", 0))
+        away = f"bolt://127.0.0.1:{closed.getsockname()[1]}"
+        open_index(gds_uri=away, neo4j_retry_seconds=0).refresh()
+    assert "ledger v1p1x" not in graph.our_text()
+    index.refresh()
     assert_fresh(graph)
 
 
