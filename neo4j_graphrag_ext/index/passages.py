@@ -17,7 +17,7 @@ from neo4j_graphrag_ext.index.plan import Stamps
 from neo4j_graphrag_ext.index.terms import search_words
 from neo4j_graphrag_ext.results.reports import StoredRecord
 
-BATCH = 2000
+BATCH = 1000
 CONTINUED = " (continued): "
 """Stands after the subject in each further line of a very long record."""
 

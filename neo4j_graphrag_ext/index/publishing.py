@@ -18,7 +18,7 @@ from neo4j_graphrag_ext.index.plan import plan_prefix
 from neo4j_graphrag_ext.index.staging import Staged, StagedCommunity, load_staged
 from neo4j_graphrag_ext.index.terms import search_words
 
-_BATCH = 100
+_BATCH = 50
 _CYPHER = statements.load("publishing")
 
 

@@ -13,7 +13,7 @@ NOTHING = Reply(json.dumps({"findings": [], "title": None, "summary": None}))
 
 @pytest.fixture
 def index(graph, model, open_index):
-    """Twelve villages, so that a parent sees its children's reports and not their records."""
+    """Twelve villages, on three levels."""
     graph.add_villages(12)
     built = open_index(prompt_tokens=4000)
     built.refresh()
@@ -63,7 +63,11 @@ def test_a_parent_is_left_alone_while_its_childrens_findings_stand(graph, model,
     assert (len(model.calls), freshness(graph).keys()) == (1, {"current"})
 
 
-def test_a_parent_cites_the_successor_of_a_replaced_finding(graph, model, index):
+def test_a_parent_cites_the_successor_of_a_replaced_finding(graph, model, open_index):
+    graph.add_villages(3, people=24)
+    index = open_index(leaf_tokens=1500, prompt_tokens=2500)  # so the root is shown findings
+    index.refresh()
+    model.reset()
     cited, key = graph.value(
         "MATCH (:GraphRAGFinding)-[:GRAPHRAG_CITES]->(f)<-[:GRAPHRAG_HAS_FINDING]-()"
         "<-[:GRAPHRAG_HAS_REPORT]-(leaf {leaf: true}) "

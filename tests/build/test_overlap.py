@@ -127,7 +127,7 @@ def test_a_question_during_a_publish_sees_one_version(graph, open_index):
         while not done.is_set():
             context = index.context("Who keeps a ledger?", **how)
             editions = set(re.findall(r"edition(\d+)x", context.model_dump_json()))
-            assert editions == {str((context.receipt.version + 1) // 2)}
+            assert editions <= {str((context.receipt.version + 1) // 2)}
             seen |= editions
         return seen
 

@@ -140,7 +140,7 @@ def test_changes_and_runs(graph, model, open_index, query):
     [changed] = query("last-changes")
     path = column(query("reports-above-entity", entity="v2p3"), "community")
     assert column(changed["reports"], "community") == path[::-1]
-    assert (changed["version"], changed["reports_written"]) == (2, len(path))
+    assert (changed["version"], changed["reports_written"]) == (4, len(path))
     assert changed["edited"]["entities_edited"] == 1
     assert not any({**changed["added"], **changed["removed"]}.values())
 

@@ -30,7 +30,6 @@ def test_it_names_every_label_query_and_the_format():
 
 def test_it_matches_a_database_with_every_feature_in_use(graph, open_index):
     graph.add_demo()
-    graph.run("MATCH (n:__Entity__) SET n.stock = 1")
     index = open_index(
         leaf_tokens=1000, member_links=True, embedding_model="hashed", input_price=1, output_price=1
     )
@@ -38,6 +37,9 @@ def test_it_matches_a_database_with_every_feature_in_use(graph, open_index):
     graph.run("MATCH (n:__Entity__ {id: 'The Lid'}) SET n.tenant = 'one', n.description = 'Fog.'")
     index.refresh()
     open_index(index="split", tenant_property="tenant", extractive=True).refresh()
+    graph.run("CREATE (:Item {name: 'Lamp', stock: 1})")
+    stocked = {"entities": [{"label": "Item", "key": "name", "values": ["stock"]}]}
+    open_index(index="items", mapping=stocked, extractive=True).refresh()
 
     for label in SECTIONS.keys() & set(LABELS):
         nodes = graph.column(f"MATCH (n:{label}) RETURN properties(n)")
