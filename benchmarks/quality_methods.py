@@ -58,7 +58,7 @@ def hybrid(index: GraphRAGIndex, question: Row, _: int) -> Attempt:
         return model.embed(name, list(texts), services.counter.count(text), meter)
 
     def gather(reader: IndexReader) -> Prompt:
-        found = Found(reader, bounds_of(reader, Scope()), [text], [], room // 100, embed)
+        found = Found(reader, bounds_of(reader, Scope()), [text], [], room // 50, embed)
         depth, _ = fill_depth([(found.records(), 1)], room, prompts.size)
         return prompts.for_answer([], [], depth, may_search=False)
 

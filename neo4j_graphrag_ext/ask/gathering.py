@@ -29,7 +29,7 @@ from neo4j_graphrag_ext.results.reports import CommunitySummary
 Group = tuple[Sequence[Match], float]
 """Matches, the best first, and the share of the room that they may take before those after them."""
 
-_TOKENS_PER_PASSAGE_FETCHED = 100
+_TOKENS_PER_PASSAGE_FETCHED = 50  # in a scope, a passage may hold only one record to read
 _TOKENS_PER_FINDING_FETCHED = 400
 _TOKENS_PER_RELATIONSHIP = 6  # the least that a line costs
 _MATCHES_THAT_STEER = 60

@@ -11,7 +11,7 @@ def notes_on(receipt: Receipt, material_notes: list[str], totals: dict[str, int]
         has = f"{name} has {counted(total, 'relationship or claim', 'relationships and claims')}"
         left = receipt.relationships_unread.get(name, 0)
         read = f"{total - left:,} were read and {left:,} were not" if left else "all were read"
-        notes.append(f"{has}, of which {read}.")
+        notes.append(f"{has}, of which {read}." if total else f"{name} has no relationships.")
     if receipt.batches:
         notes.append("The points are a digest of what was read, so a list of them may be partial.")
     if receipt.reports_behind or receipt.reports_void:

@@ -13,6 +13,7 @@ About = Callable[[list[str]], Mapping[str, tuple[list[StoredRecord], int]]]
 MOST_HOPS = 6
 _MOST_PATHS = 12
 _MOST_OPENED = 300  # entities at one step
+_MOST_REACHED = 5000  # entities, after which no further step is taken
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ def paths_between(starts: Collection[str], ends: Collection[str], about: About) 
     while sum(depths) < 2 or (
         sum(depths) < MOST_HOPS and all(frontiers) and distances[0].keys().isdisjoint(distances[1])
     ):
+        if sum(depths) >= 2 and len(links) > _MOST_REACHED:
+            is_exhaustive = False
+            break
         side = min((0, 1), key=lambda side: (depths[side] > 0, len(frontiers[side])))
         opened = frontiers[side][:_MOST_OPENED]
         is_exhaustive &= opened == frontiers[side]

@@ -103,6 +103,7 @@ class Receipt(Result):
             self.reports_behind and f"{counted(self.reports_behind, 'report')} behind the graph",
             self.reports_void and f"{counted(self.reports_void, 'void report')} read as extracts",
             self.matches_unread and f"{'at least ' * self.more_matches}{unread} left unread",
+            self.more_matches and not self.matches_unread and "further matches left unread",
             *(
                 f"{counted(number, 'relationship')} of {name} left unread"
                 for name, number in self.relationships_unread.items()
