@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 import neo4j
 
 from neo4j_graphrag_ext.ask.control import Control
+from neo4j_graphrag_ext.ask.exact.form import Query
 from neo4j_graphrag_ext.ask.request import (
     History,
     Names,
@@ -40,7 +41,6 @@ from neo4j_graphrag_ext.settings import Settings
 if TYPE_CHECKING:
     from openai import OpenAI
 
-    from neo4j_graphrag_ext.ask.exact.form import Query
     from neo4j_graphrag_ext.ask.exact.queries import ExactQueries
     from neo4j_graphrag_ext.ask.question import Question
     from neo4j_graphrag_ext.results.questions import Scope
