@@ -33,8 +33,10 @@ from neo4j_graphrag_ext.results.answers import (
     QuestionEstimate,
 )
 from neo4j_graphrag_ext.results.changes import ChangeList
+from neo4j_graphrag_ext.results.questions import Scope
 from neo4j_graphrag_ext.results.reports import EntityPlaces, Hierarchy, Report, StoredRecord, Trace
 from neo4j_graphrag_ext.results.runs import Dropped, RefreshResult, Status
+from neo4j_graphrag_ext.results.tables import NoFigure, Table
 from neo4j_graphrag_ext.services import Services
 from neo4j_graphrag_ext.settings import Settings
 
@@ -43,8 +45,6 @@ if TYPE_CHECKING:
 
     from neo4j_graphrag_ext.ask.exact.queries import ExactQueries
     from neo4j_graphrag_ext.ask.question import Question
-    from neo4j_graphrag_ext.results.questions import Scope
-    from neo4j_graphrag_ext.results.tables import NoFigure, Table
 
 _SCHEMA_TOKENS = 4000
 
