@@ -17,7 +17,6 @@ from neo4j_graphrag_ext.ask.material import Item, Material
 from neo4j_graphrag_ext.ask.planning import PlanReply, own_plan, parse_plan, plan_prompt
 from neo4j_graphrag_ext.ask.prompts import Prompts, Voice, limits_of
 from neo4j_graphrag_ext.ask.request import Request
-from neo4j_graphrag_ext.ask.wording import asks_for_everything
 from neo4j_graphrag_ext.errors import ModelError, SettingsError
 from neo4j_graphrag_ext.index.bounds import Bounds, bounds_of, documents_in
 from neo4j_graphrag_ext.index.indexes import IndexState
@@ -112,7 +111,10 @@ class Research:
         """With `maps`, the material is packed for the map step whatever the plan's kind."""
         self._control.stop.check()
         load = partial(self._load, planned, maps, with_vectors and not self._settings.extractive)
-        return read_index(self._services.database, self._index, load)
+        gathered = read_index(self._services.database, self._index, partial(load, _enough(planned)))
+        if not gathered.can_grow and _lacks_relationships(gathered.material):
+            return read_index(self._services.database, self._index, partial(load, sys.maxsize))
+        return gathered
 
     def _prompt(self, calls_model: bool, reader: IndexReader) -> Prompt[None] | None:
         """Whatever can be refused is refused here, before a token is spent."""
@@ -179,7 +181,7 @@ class Research:
         return Planned(reply.plan, "planned", scope, tokens, figures)
 
     def _load(
-        self, planned: Planned, maps: bool, with_vectors: bool, reader: IndexReader
+        self, planned: Planned, maps: bool, with_vectors: bool, enough: int, reader: IndexReader
     ) -> Gathered:
         request, plan, counter = self._request, planned.plan, self._services.counter
         prompts = Prompts(request, self._voice(reader), self._limits, plan.question)
@@ -193,7 +195,7 @@ class Research:
             tables = table_items(planned.tables, prompts.room_to_answer(left) // 2, counter)
             fixed = sum(counter.line(str(f)) for f in planned.figures if isinstance(f, NoFigure))
             fixed += sum(counter.line(table.text) for table in tables)
-            tokens = min(left, _enough(planned) + fixed)
+            tokens = min(left, enough + fixed)
             can_grow, spare = tokens == left, tokens - fixed
             to_map, at_once = prompts.room_to_map(spare), prompts.room_to_answer(tokens) - fixed
             maps = maps or plan.kind == "overview"
@@ -241,10 +243,17 @@ class Research:
 
 def _enough(planned: Planned) -> int:
     """A single fact needs only so much, however large the budget."""
-    plan = planned.plan
-    if plan.kind != "fact" or plan.everything_about or asks_for_everything(plan.question):
+    if planned.plan.kind != "fact":
         return sys.maxsize
     return max(_FACT_TOKENS - planned.tokens, _LEAST_FACT_TOKENS)
+
+
+def _lacks_relationships(material: Material) -> bool:
+    """Whether an entity of which everything is wanted has more than was taken."""
+    taken = {match.item for match in material.depth}
+    return any(
+        s.is_wanted_whole and len(taken.intersection(s.about)) < s.total for s in material.subjects
+    )
 
 
 def _narrowed(scope: Scope, plan: Plan, known: Callable[[], set[str]]) -> Scope:

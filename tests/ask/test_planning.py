@@ -20,7 +20,10 @@ def index(graph, model, open_index):
     ends = [("Acme", f"Order {n}") if n % 2 else (f"Order {n}", "Acme") for n in range(120)]
     graph.add(
         [{"id": "Hermit", "description": HERMIT[8:]}, {"id": "Acme"}, *orders],
-        [{"source": a, "target": b, "description": "Bought for the spring fair."} for a, b in ends],
+        [
+            {"source": a, "target": b, "description": "Bought for the spring fair. " * 6}
+            for a, b in ends
+        ],
     )
     index = open_index(leaf_tokens=600)
     index.refresh()
@@ -106,6 +109,7 @@ def test_everything_about_an_entity_is_read_or_counted(index, model):
     assert len(set(re.findall(r"(?:> |\] )Order (\d+)(?: ->|: Bought)", shown(model)))) == 120
     assert "Acme has 120 relationships and claims, of which all were read" in shown(model)
     assert not receipt.relationships_unread
+    assert index.ask("Everything about v1p1, a villager").receipt.usage.prompt_tokens <= 8000
 
     model.reset()
     receipt = index.ask("Tell me everything about Acme", budget=2200).receipt
