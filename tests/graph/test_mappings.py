@@ -152,6 +152,7 @@ def test_our_nodes_are_no_entities_even_where_all_nodes_are(mapping, graph, open
         ({"entities": FILM, "relationships": {"where": "NOT r:RATTED"}}, "RATTED", "RATED"),
     ],
 )
+@pytest.mark.core
 def test_a_misspelt_name_is_given_with_its_nearest_match(mapping, wrong, meant, graph, read):
     graph.run(FILMS)
     with pytest.raises(SettingsError, match=f"'{wrong}'.*Did you mean '{meant}'"):
