@@ -16,6 +16,8 @@ import neo4j
 from openai import OpenAI
 
 from benchmarks.folder import Row, read_rows
+from benchmarks.quality import judge
+from benchmarks.quality_methods import Attempt
 from neo4j_graphrag_ext import GraphRAGIndex, Settings
 from neo4j_graphrag_ext.embedded import EmbeddedServer
 from neo4j_graphrag_ext.graph.database import Database
@@ -90,15 +92,12 @@ def main(folder: Path, file: Path, judge_model: str | None, judge_url: str | Non
         file.write_text(json.dumps(grow(folder)), "utf-8")
     if not judge_model:
         return
-    from benchmarks.quality import judge
-    from benchmarks.quality_methods import Attempt
-
     indexes, client = json.loads(file.read_text("utf-8")), OpenAI(base_url=judge_url, timeout=3600)
     gold = [one for row in read_rows(folder / "questions.jsonl") for one in row["assertions"]]
 
     def stated(assertions: tuple[Row, ...]) -> list[int]:
         question = {"id": assertions[0]["text"], "question": "What is in the graph?"}
-        attempts = [Attempt("", name, index["text"]) for name, index in indexes.items()]
+        attempts = [Attempt("", name, index["text"], 0, 0, 0) for name, index in indexes.items()]
         judge(client, judge_model, question | {"assertions": assertions}, attempts)
         return [len(attempt.stated) for attempt in attempts]
 
