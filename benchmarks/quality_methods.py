@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from benchmarks.folder import Row
 from neo4j_graphrag_ext import GraphRAGIndex
 from neo4j_graphrag_ext.ask.prompts import Prompts, Voice, limits_of
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.ask.searching import Found
 from neo4j_graphrag_ext.ask.selection import fill_depth
 from neo4j_graphrag_ext.index.bounds import bounds_of
@@ -50,7 +50,7 @@ def hybrid(index: GraphRAGIndex, question: Row, _: int) -> Attempt:
     """The records that match the question by text and vectors, to the budget, in one call."""
     services, settings, text = index.services, index.settings, question["question"]
     model, meter = services.model(Stop(), 3), Meter(settings)
-    request = Request(text, [], Scope(), settings.budget, None)
+    request = QuestionRequest(text, [], Scope(), settings.budget, None)
     prompts = Prompts(request, Voice(services.counter), limits_of(settings, settings.budget))
     room = prompts.room_to_answer(settings.budget)
 

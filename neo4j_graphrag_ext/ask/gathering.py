@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from neo4j_graphrag_ext.ask.changes import recorded_changes
 from neo4j_graphrag_ext.ask.material import Excerpt, Item, Match, Material, Subject, caveat
 from neo4j_graphrag_ext.ask.prompts import Prompts
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.ask.searching import Embed, Found
 from neo4j_graphrag_ext.ask.selection import (
     budgeted_cut,
@@ -55,7 +55,12 @@ class Gatherer:
         return Material(self.bounds, self._excerpts(cut, None))
 
     def planned(
-        self, request: Request, plan: Plan, room: int, embed: Embed | None, needs_reports: bool
+        self,
+        request: QuestionRequest,
+        plan: Plan,
+        room: int,
+        embed: Embed | None,
+        needs_reports: bool,
     ) -> Material:
         """With `needs_reports`, they stand in where no search finds anything."""
         own = own_words(request, plan)
@@ -138,7 +143,7 @@ class Gatherer:
         return [Match(Item.of_record(record), _SAMPLE_HEADING) for record in records]
 
 
-def own_words(request: Request, plan: Plan) -> list[str]:
+def own_words(request: QuestionRequest, plan: Plan) -> list[str]:
     """A follow-up that no plan has reworded takes its subject from the question before."""
     own = [plan.question]
     if plan.question == request.text and not plan.searches:

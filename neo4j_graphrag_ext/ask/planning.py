@@ -7,7 +7,7 @@ from typing import Any
 
 from neo4j_graphrag_ext.ask.exact import form
 from neo4j_graphrag_ext.ask.prompts import Voice, opening
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.ask.selection import spread
 from neo4j_graphrag_ext.ask.wording import changes_within
 from neo4j_graphrag_ext.index.bounds import Bounds
@@ -36,7 +36,7 @@ class PlanReply:
     no_figure: str = ""
 
 
-def own_plan(request: Request) -> Plan:
+def own_plan(request: QuestionRequest) -> Plan:
     """For a question that no model has planned. It reads both reports and records."""
     within = changes_within(request.text)
     return Plan(
@@ -47,7 +47,7 @@ def own_plan(request: Request) -> Plan:
 def plan_prompt(
     reader: IndexReader,
     bounds: Bounds,
-    request: Request,
+    request: QuestionRequest,
     voice: Voice,
     describe: Callable[[int], list[str]],
     most: int,
@@ -76,7 +76,7 @@ def plan_prompt(
     return template.render(lines)
 
 
-def parse_plan(content: str, request: Request) -> PlanReply:
+def parse_plan(content: str, request: QuestionRequest) -> PlanReply:
     reply = object_with(content, "searches")
     days = reply.get("changed_in_days")
     within = changes_within(request.text)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from neo4j_graphrag_ext.ask.material import Excerpt, Item, Match, Material, Scored, caveat
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.build.reporting.context import heading_of
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.llm.prompt import Line, Prompt, Template, prompt_text
@@ -31,22 +31,22 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class Limits:
+class PromptLimits:
     """On one prompt."""
 
     batch: int
     answer: int
 
 
-def limits_of(settings: Settings, budget: int | None) -> Limits:
+def limits_of(settings: Settings, budget: int | None) -> PromptLimits:
     """By default the map keeps to short prompts, which are read side by side."""
     batch = settings.question_prompt_tokens or settings.prompt_tokens
     is_set = settings.question_prompt_tokens or "prompt_tokens" in settings.model_fields_set
-    return Limits(batch, batch if is_set or budget is None else budget)
+    return PromptLimits(batch, batch if is_set or budget is None else budget)
 
 
 def opening(
-    request: Request, counter: TokenCounter, most: int, meaning: str = ""
+    request: QuestionRequest, counter: TokenCounter, most: int, meaning: str = ""
 ) -> list[Line[Any]]:
     """The question, after as much of the conversation as fits in `most` tokens."""
     earlier: list[Line[Any]] = []
@@ -64,7 +64,9 @@ def opening(
 
 
 class Prompts:
-    def __init__(self, request: Request, voice: Voice, limits: Limits, meaning: str = "") -> None:
+    def __init__(
+        self, request: QuestionRequest, voice: Voice, limits: PromptLimits, meaning: str = ""
+    ) -> None:
         self._counter = counter = voice.counter
         self._limits = limits
         self._line = cache(counter.line)

@@ -15,7 +15,7 @@ from neo4j_graphrag_ext.ask.material import Item, Scored
 from neo4j_graphrag_ext.ask.notes import notes_on
 from neo4j_graphrag_ext.ask.planning import LONGEST_SEARCH, MOST_SEARCHES
 from neo4j_graphrag_ext.ask.receipts import reading_of, receipt_of
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.ask.research import Gathered, Planned, Research
 from neo4j_graphrag_ext.errors import SpendingError
 from neo4j_graphrag_ext.index.naming import IndexName
@@ -48,7 +48,7 @@ _TRIES = 3
 
 class Question:
     def __init__(
-        self, services: Services, request: Request, index: IndexName, control: Control
+        self, services: Services, request: QuestionRequest, index: IndexName, control: Control
     ) -> None:
         self._services, self._settings = services, services.settings
         self._request, self._control = request, control

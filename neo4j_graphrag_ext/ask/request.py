@@ -48,7 +48,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Request:
+class QuestionRequest:
     text: str
     history: list[Message]
     scope: Scope
@@ -59,7 +59,7 @@ class Request:
 
 def checked_request(
     question: str, options: QuestionOptions, default_budget: int, counter: TokenCounter
-) -> Request:
+) -> QuestionRequest:
     if unknown := options.keys() - QuestionOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     budget, level = options.get("budget"), options.get("level")
@@ -67,7 +67,7 @@ def checked_request(
         raise SettingsError("--level reads all reports of a level. Pass it or --budget.")
     if (level or 0) < 0:
         raise SettingsError("--level cannot be negative. Level 0 is the top report.")
-    return Request(
+    return QuestionRequest(
         _question(question, counter),
         _history(options.get("history")),
         checked_scope(options.get("documents"), options.get("labels"), options.get("under")),

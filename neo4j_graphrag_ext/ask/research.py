@@ -16,7 +16,7 @@ from neo4j_graphrag_ext.ask.gathering import Gatherer
 from neo4j_graphrag_ext.ask.material import Item, Material
 from neo4j_graphrag_ext.ask.planning import PlanReply, own_plan, parse_plan, plan_prompt
 from neo4j_graphrag_ext.ask.prompts import Prompts, Voice, limits_of
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.errors import ModelError, SettingsError
 from neo4j_graphrag_ext.index.bounds import Bounds, bounds_of, documents_in
 from neo4j_graphrag_ext.index.indexes import IndexState
@@ -76,7 +76,7 @@ class Research:
     def __init__(
         self,
         services: Services,
-        request: Request,
+        request: QuestionRequest,
         index: IndexName,
         control: Control,
         model: Model,

@@ -14,7 +14,7 @@ from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.build.publication import begin_rebuild, publish_edition
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog
 from neo4j_graphrag_ext.build.reporting.writer import Writer
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.update import Update, basis_at
 from neo4j_graphrag_ext.errors import GraphRAGError, ModelError, SpendingError
 from neo4j_graphrag_ext.index.drafts import DraftSaver
@@ -27,7 +27,7 @@ _TRIES = 7
 
 @dataclass
 class CatchUp:
-    request: Request
+    request: RefreshRequest
     update: Update
     lease: Lease
     journal: Journal

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.errors import ModelError, ModelOutageError, UnusableReplyError
 from neo4j_graphrag_ext.index import vectors
 from neo4j_graphrag_ext.index.indexes import IndexState
@@ -47,7 +47,7 @@ class Embedding:
         return StageUsage(calls=len(self.batches), prompt_tokens=tokens)
 
 
-def vector_model_for(request: Request, state: IndexState) -> str:
+def vector_model_for(request: RefreshRequest, state: IndexState) -> str:
     if not request.has_model:  # it can add no vectors, and must not discard paid ones
         return state.vector_model
     chosen = request.recipe.embedding_model or state.vector_model
@@ -55,7 +55,7 @@ def vector_model_for(request: Request, state: IndexState) -> str:
 
 
 def find_embedding(
-    request: Request,
+    request: RefreshRequest,
     state: IndexState,
     model: str,
     passages: list[Passage],
@@ -78,7 +78,7 @@ def find_embedding(
 
 @dataclass
 class Embedder:
-    request: Request
+    request: RefreshRequest
     lease: Lease
     embedding: Embedding
     meter: Meter

@@ -1,7 +1,7 @@
 """What a refresh of one index would do and cost, as a dry run shows it."""
 
 from neo4j_graphrag_ext.build.reporting.backlog import estimate
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.spending import priced
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.results.runs import Outcome, Run
@@ -11,7 +11,7 @@ _OUTCOMES: dict[str, Outcome] = {"withhold": "withheld", "remove": "dropped"}
 _NODES_OF_A_COMMUNITY = 11  # itself, its plan, its report and about eight findings
 
 
-def estimate_of(request: Request, update: Update) -> Run:
+def estimate_of(request: RefreshRequest, update: Update) -> Run:
     state, backlog = update.state, update.rebuild.backlog if update.rebuild else update.backlog
     stages: dict[Stage, StageUsage] = {"report": estimate(update.owed)}
     if update.embedding:

@@ -6,7 +6,7 @@ from neo4j_graphrag_ext.build.recipe import OWN_SHAPE, mixed_indexes, recipe_for
 from neo4j_graphrag_ext.errors import SettingsError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
-from neo4j_graphrag_ext.graph.scopes import Scope, list_scopes
+from neo4j_graphrag_ext.graph.scopes import TenantScope, list_scopes
 from neo4j_graphrag_ext.graph.shapes import mapping_of
 from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, list_indexes
 from neo4j_graphrag_ext.index.naming import (
@@ -24,7 +24,7 @@ from neo4j_graphrag_ext.text import did_you_mean
 class Target:
     state: IndexState
     """As stored, or as it will be created."""
-    scope: Scope
+    scope: TenantScope
     is_mixed: bool = False
     """Whether it holds several owners' data, and so must start again."""
 
@@ -53,7 +53,11 @@ class Family:
             tenants = {asked}
         found = [states.get(tenant) or self._new(tenant) for tenant in sorted(tenants, key=str)]
         return [
-            Target(state, scopes.get(state.tenant) or Scope(state.tenant), state.name in self.mixed)
+            Target(
+                state,
+                scopes.get(state.tenant) or TenantScope(state.tenant),
+                state.name in self.mixed,
+            )
             for state in found
         ]
 

@@ -17,7 +17,7 @@ _PAUSE_IN_A_RELOAD = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class Guard:
+class ReloadGuard:
     state: IndexState
     present: Mapping[Kind, int]
     removed: Counter[Kind]

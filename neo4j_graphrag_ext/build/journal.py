@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Self
 
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.errors import DatabaseError, GraphRAGError, LeaseError
 from neo4j_graphrag_ext.index.drafts import Draft
 from neo4j_graphrag_ext.index.indexes import IndexState
@@ -19,7 +19,7 @@ _LEAST_SECONDS_BETWEEN_SAVES = 0.2
 
 
 class Journal:
-    def __init__(self, request: Request, state: IndexState, meter: Meter) -> None:
+    def __init__(self, request: RefreshRequest, state: IndexState, meter: Meter) -> None:
         self.meter = meter
         self._log = RunLog(request.services.database, state.name, request.id)
         self._next_save = 0.0

@@ -2,7 +2,7 @@
 
 from neo4j_graphrag_ext.build.planning.difference import compare
 from neo4j_graphrag_ext.build.planning.tree import Tree
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.graph.reader import read_graph
 from neo4j_graphrag_ext.index.lease import Lease
@@ -10,7 +10,7 @@ from neo4j_graphrag_ext.index.members import mend_member_links
 from neo4j_graphrag_ext.index.plan import load_plan, plan_prefix
 
 
-def link_members(request: Request, update: Update, lease: Lease, tree: Tree | None) -> None:
+def link_members(request: RefreshRequest, update: Update, lease: Lease, tree: Tree | None) -> None:
     """With no `tree`, the published one. Where they are off, any that are left are removed."""
     then = update.graph.by_element_id if request.recipe.member_links else {}
     if then and tree:

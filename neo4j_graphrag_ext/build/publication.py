@@ -6,7 +6,7 @@ from typing import Any
 
 from neo4j_graphrag_ext.build.editions.staging import figures, planned, staged_changes
 from neo4j_graphrag_ext.build.reporting.backlog import NEVER, Backlog
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.index import passages
 from neo4j_graphrag_ext.index.changes import count_removals
@@ -28,7 +28,11 @@ def begin_rebuild(lease: Lease, backlog: Backlog) -> None:
 
 
 def publish_edition(
-    request: Request, update: Update, backlog: Backlog, lease: Lease, properties: dict[str, Any]
+    request: RefreshRequest,
+    update: Update,
+    backlog: Backlog,
+    lease: Lease,
+    properties: dict[str, Any],
 ) -> None:
     """`properties` are the index's, and change in the same write as its version."""
     edition, state = backlog.edition, lease.state
@@ -62,7 +66,9 @@ def publish_edition(
         delete_ended_rebuilds(lease)
 
 
-def _store_passages(request: Request, update: Update, backlog: Backlog, lease: Lease) -> set[str]:
+def _store_passages(
+    request: RefreshRequest, update: Update, backlog: Backlog, lease: Lease
+) -> set[str]:
     """Returns the ids of all that are to stay."""
     edition, stored = backlog.edition, update.stored
     if edition in update.saved:
@@ -87,7 +93,7 @@ def _store_passages(request: Request, update: Update, backlog: Backlog, lease: L
     return set(details)
 
 
-def _waiting(request: Request, update: Update, backlog: Backlog) -> dict[str, Any]:
+def _waiting(request: RefreshRequest, update: Update, backlog: Backlog) -> dict[str, Any]:
     edition, embedding = backlog.edition, update.embedding
     freshness = Counter(edition.freshness().values())
     failed = sum(community.lineage.is_failed for community in edition.communities.values())

@@ -13,7 +13,7 @@ from neo4j_graphrag_ext.build.journal import Journal
 from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.build.recipe import no_entities
 from neo4j_graphrag_ext.build.reporting.backlog import affordable
-from neo4j_graphrag_ext.build.request import Options, Request
+from neo4j_graphrag_ext.build.request import Options, RefreshRequest
 from neo4j_graphrag_ext.build.spending import Caps, priced
 from neo4j_graphrag_ext.build.sync import sync
 from neo4j_graphrag_ext.build.update import Update, plan_update
@@ -64,7 +64,7 @@ def refresh(
     logger.info("Shape: %s.", family.recipe.shape)
     obstacle = obstacle or (None if options.dry_run else _obstacle(services, family))
     with closing(Gds(services.database, services.settings)) as gds:
-        request = Request(services, family.recipe, options, gds, progress, obstacle)
+        request = RefreshRequest(services, family.recipe, options, gds, progress, obstacle)
         run = _Refresh(request, family)
         return run.dry_run() if options.dry_run else run.execute(confirm)
 
@@ -81,7 +81,7 @@ def _obstacle(services: Services, family: Family) -> GraphRAGError | None:
 
 
 class _Refresh:
-    def __init__(self, request: Request, family: Family) -> None:
+    def __init__(self, request: RefreshRequest, family: Family) -> None:
         self._request = request
         self._family = family
         self._database = request.services.database

@@ -23,7 +23,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Request:
+class RefreshRequest:
     services: Services
     recipe: Recipe
     options: Options

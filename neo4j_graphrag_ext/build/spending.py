@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.errors import SpendingError
 from neo4j_graphrag_ext.index.runs import spent_in_a_day
 from neo4j_graphrag_ext.llm.usage import Allowance, Meter
@@ -28,7 +28,7 @@ def priced(settings: Settings, parts: Iterable[dict[Stage, StageUsage]]) -> Usag
 
 
 class Caps:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: RefreshRequest) -> None:
         self._request = request
         self.allowances = {
             stage: Allowance(setting, getattr(request.services.settings, setting), 0)

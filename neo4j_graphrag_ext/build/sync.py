@@ -11,7 +11,7 @@ from neo4j_graphrag_ext.build.journal import Journal
 from neo4j_graphrag_ext.build.members import link_members
 from neo4j_graphrag_ext.build.publication import begin_rebuild, publish_edition
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.graph.rewrites import restless
 from neo4j_graphrag_ext.index.drafts import (
@@ -26,7 +26,7 @@ from neo4j_graphrag_ext.index.removal import drop_index, empty_index
 logger = logging.getLogger(__name__)
 
 
-def sync(request: Request, update: Update, lease: Lease, journal: Journal) -> None:
+def sync(request: RefreshRequest, update: Update, lease: Lease, journal: Journal) -> None:
     complete_publish(lease)
     if lease.state.phase is Phase.DROPPING or update.target.is_mixed:
         empty_index(lease)
@@ -58,7 +58,7 @@ def _withheld(is_remapped: bool) -> str:
 
 
 def _sync(
-    request: Request, update: Update, backlog: Backlog, lease: Lease, journal: Journal
+    request: RefreshRequest, update: Update, backlog: Backlog, lease: Lease, journal: Journal
 ) -> None:
     before, graph, rebuild = lease.state, update.graph, update.rebuild
     journal.save_and_tidy(leased=True)
@@ -101,7 +101,7 @@ def _sync(
         raise update.setback
 
 
-def _name_restless_properties(request: Request, update: Update) -> str:
+def _name_restless_properties(request: RefreshRequest, update: Update) -> str:
     """Returns the streaks to store."""
     edits = [
         (update.old_texts[id], old.successor)

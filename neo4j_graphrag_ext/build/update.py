@@ -14,12 +14,12 @@ from neo4j_graphrag_ext.build.editions.reports import Reports
 from neo4j_graphrag_ext.build.editions.succession import Succession
 from neo4j_graphrag_ext.build.embedding import Embedding, find_embedding, vector_model_for
 from neo4j_graphrag_ext.build.family import Target
-from neo4j_graphrag_ext.build.guard import Guard
+from neo4j_graphrag_ext.build.guard import ReloadGuard
 from neo4j_graphrag_ext.build.planning.appends import text_of
 from neo4j_graphrag_ext.build.planning.difference import Difference, compare
 from neo4j_graphrag_ext.build.planning.passages import passages_of
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog, Owed, Pace
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.upgrade import Upgrade
 from neo4j_graphrag_ext.errors import GraphRAGError
 from neo4j_graphrag_ext.graph.reader import read_graph
@@ -28,7 +28,7 @@ from neo4j_graphrag_ext.index.drafts import Draft, load_drafts, load_rebuild
 from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState
 from neo4j_graphrag_ext.index.passages import StoredPassage, stored_passages
 from neo4j_graphrag_ext.index.phases import Phase
-from neo4j_graphrag_ext.index.plan import Plan, load_plan, plan_prefix
+from neo4j_graphrag_ext.index.plan import StoredPlan, load_plan, plan_prefix
 from neo4j_graphrag_ext.index.reader import IndexReader
 from neo4j_graphrag_ext.index.vectors import vector_property_of
 from neo4j_graphrag_ext.results.runs import Changes, Counts
@@ -42,10 +42,10 @@ class Update:
     graph: Graph
     graph_digest: str
     verdict: Literal["unchanged", "sync", "withhold", "remove"] = "unchanged"
-    guard: Guard | None = None
+    guard: ReloadGuard | None = None
     difference: Difference = field(default_factory=Difference)
     old_texts: dict[int, str] = field(default_factory=dict)
-    published: Plan = field(default_factory=dict)
+    published: StoredPlan = field(default_factory=dict)
     stored: dict[str, StoredPassage] = field(default_factory=dict)
     backlog: Backlog | None = None
     """That of the edition which is synced."""
@@ -88,7 +88,7 @@ class Update:
         )
 
 
-def plan_update(request: Request, target: Target) -> Update:
+def plan_update(request: RefreshRequest, target: Target) -> Update:
     state, database, recipe = target.state, request.services.database, request.recipe
     if state.phase is Phase.DROPPING or target.is_mixed:  # it is emptied once the lease is held
         state = state.emptied()
@@ -106,7 +106,7 @@ def plan_update(request: Request, target: Target) -> Update:
     update.difference = compare(graph, update.published)
     present = Counter(record.kind for record in graph)
     is_remapped = recipe.mapping != state.recipe.mapping
-    update.guard = Guard(
+    update.guard = ReloadGuard(
         state,
         present,
         update.difference.removed,
@@ -130,14 +130,14 @@ def plan_update(request: Request, target: Target) -> Update:
     return update
 
 
-def pace_of(request: Request, state: IndexState) -> Pace:
+def pace_of(request: RefreshRequest, state: IndexState) -> Pace:
     now, options, tried = request.started_at, request.options, state.backlog.stand_ins_tried_at
     has_rested = tried is None or now - tried >= _REST_AFTER_A_FAILURE
     interval = request.services.settings.report_interval if options.paced else None
     return Pace(now, interval, options.retry_failed or has_rested)
 
 
-def _owes_work(request: Request, state: IndexState) -> bool:
+def _owes_work(request: RefreshRequest, state: IndexState) -> bool:
     """Whether there is work although the graph is as it was."""
     backlog, pace = state.backlog, pace_of(request, state)
     return (
@@ -167,7 +167,7 @@ def _leave_out_new_records(update: Update) -> None:
     update.difference = compare(graph, update.published)
 
 
-def _load_plan(reader: IndexReader) -> Plan:
+def _load_plan(reader: IndexReader) -> StoredPlan:
     if reader.state.root_id is None:
         return {}
     stored = load_plan(reader.database, plan_prefix(reader.state.name), without=reader.staged)
@@ -175,7 +175,7 @@ def _load_plan(reader: IndexReader) -> Plan:
 
 
 def _plan_editions(
-    request: Request, update: Update, reader: IndexReader, upgrade: Upgrade | None
+    request: RefreshRequest, update: Update, reader: IndexReader, upgrade: Upgrade | None
 ) -> None:
     database, state = reader.database, reader.state
     update.verdict = "sync" if update.graph.entities else "remove"
@@ -212,8 +212,8 @@ def _plan_editions(
 
 
 def _with_drafts(
-    reader: IndexReader, published: Plan, drafts: Mapping[str, Draft]
-) -> tuple[Plan, Reports]:
+    reader: IndexReader, published: StoredPlan, drafts: Mapping[str, Draft]
+) -> tuple[StoredPlan, Reports]:
     """What an interrupted refresh paid for counts as published, and is held to the same tests."""
     plan, reports = dict(published), Reports(reader.reports) if published else Reports()
     found = {id: drafts.get(basis_at(reader.state.version, id)) for id in published}
@@ -230,7 +230,7 @@ def basis_at(version: int, community_id: str) -> str:
     return f"{version}-{community_id}"
 
 
-def _old_texts(reader: IndexReader, plan: Plan, difference: Difference) -> dict[int, str]:
+def _old_texts(reader: IndexReader, plan: StoredPlan, difference: Difference) -> dict[int, str]:
     """Of the edited records, as their passages still have them."""
     edited = {id: old.successor for id, old in difference.outdated.items() if old.successor}
     places: dict[int, list[str]] = {id: [] for id in edited}

@@ -20,8 +20,8 @@ from neo4j_graphrag_ext.index.indexes import index_id, native
 from neo4j_graphrag_ext.index.passages import Passage
 from neo4j_graphrag_ext.index.plan import (
     Lineage,
-    Plan,
     PlannedCommunity,
+    StoredPlan,
     load_plan,
     manifest_of,
     plan_prefix,
@@ -41,13 +41,13 @@ class Upgrade:
         self._plan = load_plan(reader.database, plan_prefix(name))
         planned = self._renumbered() if self._index["unfinished"] else {}
         is_rebuild = self._rows and self._index["epoch"] > self._index["published_epoch"]
-        self.rebuild: Plan = planned if is_rebuild else {}
+        self.rebuild: StoredPlan = planned if is_rebuild else {}
         """The tree of an unfinished rebuild."""
-        self.ahead: Plan = {} if is_rebuild else planned
+        self.ahead: StoredPlan = {} if is_rebuild else planned
         """The tree that any other unfinished refresh was writing."""
 
     @cached_property
-    def published(self) -> Plan:
+    def published(self) -> StoredPlan:
         """Each stored line is matched with the graph. One with no match counts as outdated."""
         finder, style = _Finder(self._graph), self._style()
         plan = {}
@@ -128,7 +128,7 @@ class Upgrade:
         )
         return self._state.recipe.style if is_sure else ""
 
-    def _renumbered(self) -> Plan:
+    def _renumbered(self) -> StoredPlan:
         ids = {_as_numbered(link).id: link.id for link in self._graph.relationships}
 
         def manifest(planned: PlannedCommunity) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from neo4j_graphrag_ext.graph.mapping import (
 )
 from neo4j_graphrag_ext.graph.namesakes import tag_namesakes
 from neo4j_graphrag_ext.graph.records import Graph, Record
-from neo4j_graphrag_ext.graph.scopes import Scope
+from neo4j_graphrag_ext.graph.scopes import TenantScope
 from neo4j_graphrag_ext.graph.sizes import MOST_ENTITIES, MOST_RELATIONSHIPS, extend_within
 from neo4j_graphrag_ext.graph.values import (
     as_body,
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 def read_graph(
     database: Database,
     mapping: Mapping,
-    scope: Scope,
+    scope: TenantScope,
     with_excerpts: bool = False,
     progress: Progress | None = None,
 ) -> Graph:
@@ -65,7 +65,7 @@ class _Reader:
         self,
         database: Database,
         mapping: Mapping,
-        scope: Scope,
+        scope: TenantScope,
         with_excerpts: bool,
         progress: Progress,
     ) -> None:

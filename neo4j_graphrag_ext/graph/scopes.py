@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass
-class Scope:
+class TenantScope:
     tenant: str | None
     element_ids: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By position in the mapping's entities."""
@@ -29,7 +29,7 @@ class Scope:
 
 def list_scopes(
     database: Database, mapping: Mapping, indexed: Collection[str | None] = ()
-) -> dict[str | None, Scope]:
+) -> dict[str | None, TenantScope]:
     """One scan finds every tenant's nodes. Without tenants, the one scope is under None.
 
     A workspace that has two labels goes on under the one that is among the `indexed` tenants.
@@ -37,7 +37,7 @@ def list_scopes(
     split = mapping.split
     if ANY_WORKSPACE in split.labels:
         split = replace(split, labels=_workspaces(database, mapping, set(filter(None, indexed))))
-    scopes: dict[str | None, Scope] = {} if mapping.has_tenants else {None: Scope(None)}
+    scopes: dict[str | None, TenantScope] = {} if mapping.has_tenants else {None: TenantScope(None)}
     homeless, tenants_of = 0, cache(partial(_tenants, split))
     for position, part in enumerate(mapping.entities):
         if part.query:
@@ -59,7 +59,7 @@ def list_scopes(
             homeless += not tenants
             for tenant in tenants:
                 if tenant not in scopes:
-                    scopes[tenant] = Scope(tenant)
+                    scopes[tenant] = TenantScope(tenant)
                 scopes[tenant].element_ids[position].append(element_id)
     sizes.refuse_over(sizes.MOST_ENTITIES, "entities", sum(scope.size for scope in scopes.values()))
     sizes.refuse_over(sizes.MOST_TENANTS, "tenants", len(scopes))

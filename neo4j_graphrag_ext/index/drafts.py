@@ -10,7 +10,7 @@ from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import index_tag
 from neo4j_graphrag_ext.index.indexes import IndexState, Stored
 from neo4j_graphrag_ext.index.lease import Lease
-from neo4j_graphrag_ext.index.plan import Lineage, Plan, load_plan
+from neo4j_graphrag_ext.index.plan import Lineage, StoredPlan, load_plan
 from neo4j_graphrag_ext.results.reports import Report
 
 _BATCH = 500
@@ -74,11 +74,11 @@ class DraftSaver:
             self._on_saved(batch)
 
 
-def load_rebuild(database: Database, state: IndexState) -> Plan:
+def load_rebuild(database: Database, state: IndexState) -> StoredPlan:
     return load_plan(database, state.rebuilding_as) if state.rebuilding_as else {}
 
 
-def save_rebuild(lease: Lease, plan: Plan) -> None:
+def save_rebuild(lease: Lease, plan: StoredPlan) -> None:
     """The index names the tree only once all of it is there."""
     prefix = f"grb-{lease.tag}-{uuid4().hex[:8]}-"
     for batch in batched(plan.values(), _BATCH, strict=False):

@@ -60,7 +60,7 @@ class Figures(Stored):
     rebuild_output_tokens: int = 0
 
 
-class Backlog(Stored):
+class BacklogFigures(Stored):
     """What is waiting for the model or the embedder."""
 
     behind_count: int = 0
@@ -128,7 +128,7 @@ class IndexState(Stored):
     """All that passages may have, the one in use included."""
 
     figures: Figures = Figures.model_construct()
-    backlog: Backlog = Backlog.model_construct()
+    backlog: BacklogFigures = BacklogFigures.model_construct()
     withholding: Withholding = Withholding.model_construct()
     holder: Holder = Holder.model_construct()
 
@@ -143,7 +143,7 @@ class IndexState(Stored):
 
 _PARTS: dict[str, type[Stored]] = {
     "figures": Figures,
-    "backlog": Backlog,
+    "backlog": BacklogFigures,
     "withholding": Withholding,
     "holder": Holder,
 }

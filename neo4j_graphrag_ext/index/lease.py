@@ -15,7 +15,7 @@ from neo4j_graphrag_ext.graph.database import Database, Row
 from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.ids import index_tag
 from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState, index_id, load_index, state_of
-from neo4j_graphrag_ext.index.phases import Phase, Step
+from neo4j_graphrag_ext.index.phases import Phase, Transition
 
 logger = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class Lease:
     def update(self, **properties: Any) -> None:
         self.state = state_of(self.write(_CYPHER["update"], properties=properties)[0]["state"])
 
-    def step(self, step: Step, **properties: Any) -> None:
+    def step(self, step: Transition, **properties: Any) -> None:
         """Move to the next phase, and set some properties in the same write."""
         phase = self.state.phase.after(step)
         self.update(**properties, phase=phase.value, withheld=phase is Phase.WITHHELD)

@@ -15,14 +15,14 @@ class Phase(StrEnum):
     WITHHELD = "withheld"
     DROPPING = "dropping"
 
-    def after(self, step: Step) -> Phase:
+    def after(self, step: Transition) -> Phase:
         return _NEXT[step][self]
 
 
-type Step = Literal["begin", "switch", "apply", "keep", "finish", "withhold", "drop", "empty"]
+type Transition = Literal["begin", "switch", "apply", "keep", "finish", "withhold", "drop", "empty"]
 
 _SETTLED = (Phase.READY, Phase.UNFINISHED, Phase.WITHHELD)
-_NEXT: dict[Step, dict[Phase, Phase]] = {
+_NEXT: dict[Transition, dict[Phase, Phase]] = {
     "begin": {phase: phase for phase in (Phase.UNPUBLISHED, *_SETTLED)}
     | {Phase.READY: Phase.UNFINISHED},
     "switch": dict.fromkeys((Phase.UNPUBLISHED, *_SETTLED), Phase.PUBLISHING),

@@ -11,7 +11,7 @@ from neo4j_graphrag_ext.index.ids import index_tag, record_id
 from neo4j_graphrag_ext.index.indexes import Stored, native
 from neo4j_graphrag_ext.results.reports import ReportKind
 
-type Plan = dict[str, PlannedCommunity]
+type StoredPlan = dict[str, PlannedCommunity]
 """By community id."""
 type Stamps = dict[int, tuple[int, int]]
 """When a record was added and when it last changed, by its id. Old ones have no entry."""
@@ -92,7 +92,7 @@ def packed_stamps(stamps: Stamps) -> str:
     return b"".join([_STAMP.pack(id, *times) for id, times in sorted(stamps.items())]).hex()
 
 
-def stamps_in(plan: Plan) -> Stamps:
+def stamps_in(plan: StoredPlan) -> Stamps:
     packed = bytes.fromhex("".join(planned.stamps for planned in plan.values()))
     return {id: (added, edited) for id, added, edited in _STAMP.iter_unpack(packed)}
 
@@ -101,7 +101,7 @@ def plan_prefix(index: str) -> str:
     return f"grt-{index_tag(index)}-"
 
 
-def load_plan(database: Database, prefix: str, without: Iterable[str] = ()) -> Plan:
+def load_plan(database: Database, prefix: str, without: Iterable[str] = ()) -> StoredPlan:
     plan = {}
     for row in database.read(_CYPHER["plan"], prefix=prefix, without=list(without)):
         stored = native(row["planned"])

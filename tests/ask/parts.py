@@ -4,8 +4,8 @@ import itertools
 import json
 
 from neo4j_graphrag_ext.ask.material import Item
-from neo4j_graphrag_ext.ask.prompts import Limits, Prompts, Voice
-from neo4j_graphrag_ext.ask.request import Request
+from neo4j_graphrag_ext.ask.prompts import PromptLimits, Prompts, Voice
+from neo4j_graphrag_ext.ask.request import QuestionRequest
 from neo4j_graphrag_ext.llm.tokens import TokenCounter
 from neo4j_graphrag_ext.results.questions import Scope
 from neo4j_graphrag_ext.results.reports import StoredRecord
@@ -15,8 +15,8 @@ _numbers = itertools.count()
 
 
 def prompts_for(limit=8000, budget=24000):
-    request = Request("Why?", [], Scope(), budget, None)
-    return Prompts(request, Voice(TokenCounter()), Limits(limit, limit))
+    request = QuestionRequest("Why?", [], Scope(), budget, None)
+    return Prompts(request, Voice(TokenCounter()), PromptLimits(limit, limit))
 
 
 def record(text, kind="entity", **fields):

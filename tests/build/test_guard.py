@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from neo4j_graphrag_ext.build.guard import Guard
+from neo4j_graphrag_ext.build.guard import ReloadGuard
 from neo4j_graphrag_ext.errors import ExitStatus
 from neo4j_graphrag_ext.graph.shapes import mapping_of
 from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, Withholding
@@ -31,7 +31,7 @@ WHOLE = {"entity": 1000, "relationship": 100, "claim": 99}
 def withholds(present, removed=None, state=STATE, is_remapped=False, is_paced=False):
     present = WHOLE | present
     removed = Counter(removed) if removed else Counter(WHOLE) - Counter(present)
-    return Guard(state, present, removed, is_remapped, is_paced, NOW).withholds()
+    return ReloadGuard(state, present, removed, is_remapped, is_paced, NOW).withholds()
 
 
 def withheld(hours, records, returned_at=None):

@@ -117,9 +117,7 @@ def test_a_kill_while_a_version_is_copied_into_place(graph, model, index, start)
         assert process.wait() == KILLED
         assert index.status().indexes[0].state == "unfinished"
         assert index.show(index.tree().communities[0].id).freshness == "void"
-        read = index.context("Who keeps ledger v1p1x or new1x?").model_dump_json(
-            exclude={"question"}
-        )
+        read = index.context("Who has v1p1x or new1x?").model_dump_json(exclude={"question"})
         assert "new1x" in read and "keeps ledger v1p1x" not in read
     index.refresh()
     assert_fresh(graph)

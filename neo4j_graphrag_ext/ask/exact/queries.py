@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from neo4j_graphrag_ext.ask.exact import description
 from neo4j_graphrag_ext.ask.exact.computing import Computation
 from neo4j_graphrag_ext.ask.exact.form import MOST_QUERIES, FormError, Query
-from neo4j_graphrag_ext.ask.exact.reach import Bounds, Reach
+from neo4j_graphrag_ext.ask.exact.reach import QueryBounds, Reach
 from neo4j_graphrag_ext.errors import GraphRAGError, QueryTimeoutError
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import Mapping
@@ -54,7 +54,7 @@ class ExactQueries:
         self._version = reader.state.version, reader.state.published_at
         self._shape = reader.state.recipe.shape
         under = None if keys is None else frozenset(keys)
-        self._bounds = Bounds(reader.state.tenant, tuple(documents), tuple(labels), under)
+        self._bounds = QueryBounds(reader.state.tenant, tuple(documents), tuple(labels), under)
         self._seconds = seconds
 
     @cached_property
@@ -129,7 +129,7 @@ class ExactQueries:
 
 @lru_cache(maxsize=16)
 def _sampled(
-    database: Database, mapping: Mapping, bounds: Bounds, seconds: float, version: object
+    database: Database, mapping: Mapping, bounds: QueryBounds, seconds: float, version: object
 ) -> description.Description:
     """Every question needs it, so a running process keeps it until the next refresh."""
     return description.from_sample(Reach(database, mapping, bounds, seconds))

@@ -10,7 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from neo4j_graphrag_ext.ask.exact import conversions
-from neo4j_graphrag_ext.ask.exact.variables import Entry, Variable, all_of, is_selected, one_of
+from neo4j_graphrag_ext.ask.exact.variables import (
+    MappedEntry,
+    Variable,
+    all_of,
+    is_selected,
+    one_of,
+)
 from neo4j_graphrag_ext.errors import QueryTimeoutError
 from neo4j_graphrag_ext.graph import statements
 from neo4j_graphrag_ext.graph.database import Database, Row, quote
@@ -25,7 +31,7 @@ from neo4j_graphrag_ext.graph.statements import bind, property_of
 
 
 @dataclass(frozen=True)
-class Bounds:
+class QueryBounds:
     """A tenant, and a question's scope within it."""
 
     tenant: str | None = None
@@ -42,7 +48,7 @@ class Bounds:
 class Reach:
     """For the statements of one query, which share their parameters and their time."""
 
-    def __init__(self, database: Database, mapping: Mapping, bounds: Bounds, seconds: float):
+    def __init__(self, database: Database, mapping: Mapping, bounds: QueryBounds, seconds: float):
         self.mapping = mapping
         self.bounds = bounds
         self.parameters: dict[str, Any] = {"tenant": bounds.tenant}
@@ -122,7 +128,7 @@ class Reach:
         selecting = tuple((entry, selects(entry)) for entry in entries)
         return Variable(name, type, selecting, False, self.mapping.cleanup)
 
-    def _shortened(self, cypher: str, variable: str, entry: Entry) -> str:
+    def _shortened(self, cypher: str, variable: str, entry: MappedEntry) -> str:
         """Few graphs mark things as deleted, and looking for marks takes most of a scan's time."""
         if self._has_deletion_marks:
             return cypher

@@ -11,7 +11,7 @@ from neo4j_graphrag_ext.graph.database import quote
 from neo4j_graphrag_ext.graph.mapping import Cleanup, EntityMapping, RelationshipMapping
 from neo4j_graphrag_ext.graph.statements import bind, first_of, property_of
 
-type Entry = EntityMapping | RelationshipMapping
+type MappedEntry = EntityMapping | RelationshipMapping
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Variable:
     name: str
     label: str
     """The label or the relationship type in its pattern, if any."""
-    entries: tuple[tuple[Entry, str], ...]
+    entries: tuple[tuple[MappedEntry, str], ...]
     """The entries of the mapping that may select it, each with its condition for doing so."""
     is_node: bool
     cleanup: tuple[Cleanup, ...]
@@ -44,7 +44,7 @@ class Variable:
         return f"CASE {cases} END" if cases else "null"
 
     def stored(self, name: str) -> str:
-        def pick(entry: Entry) -> str:
+        def pick(entry: MappedEntry) -> str:
             if name in mapped(entry, with_description=False):
                 return property_of(self.name, name)
             is_prose = name in entry.description
@@ -63,7 +63,7 @@ class Variable:
         """Whether `description_where` keeps its description from being read."""
         return self.value(lambda entry: f"{self._if_readable(entry, 'true')} IS NULL")
 
-    def _if_readable(self, entry: Entry, value: str) -> str:
+    def _if_readable(self, entry: MappedEntry, value: str) -> str:
         if not (isinstance(entry, EntityMapping) and entry.description_where):
             return value
         readable = bind(self.name, "n", statements.condition(entry.description_where))
@@ -82,7 +82,7 @@ class Variable:
         return self.cleaned(self.value(pick))
 
 
-def mapped(entry: Entry, with_description: bool = True) -> list[str]:
+def mapped(entry: MappedEntry, with_description: bool = True) -> list[str]:
     own = [*entry.name, entry.key] if isinstance(entry, EntityMapping) else [entry.weight]
     prose = entry.description if with_description else ()
     names = [*own, entry.type, *prose, *entry.properties, *entry.values]

@@ -17,12 +17,12 @@ from neo4j_graphrag_ext.build.planning.units import edges_of
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog, estimate
 from neo4j_graphrag_ext.build.reporting.composer import Composer, room_for_records
 from neo4j_graphrag_ext.build.reporting.context import measure
-from neo4j_graphrag_ext.build.request import Request
+from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.errors import DatabaseError
 from neo4j_graphrag_ext.graph.records import Graph
 from neo4j_graphrag_ext.index.ids import index_tag
 from neo4j_graphrag_ext.index.indexes import IndexState
-from neo4j_graphrag_ext.index.plan import Plan
+from neo4j_graphrag_ext.index.plan import StoredPlan
 from neo4j_graphrag_ext.llm.prompt import Template
 from neo4j_graphrag_ext.results.usage import StageUsage
 
@@ -33,7 +33,7 @@ class ClusteringError(DatabaseError):
 
 class Editor:
     def __init__(
-        self, request: Request, state: IndexState, graph: Graph, succession: Succession
+        self, request: RefreshRequest, state: IndexState, graph: Graph, succession: Succession
     ) -> None:
         self.may_cluster = True
         self.has_clustered = False
@@ -56,7 +56,7 @@ class Editor:
         counted = partial(measure, counter=services.counter)
         self._rules = Rules(state.name, limits, counted, self._leiden)
 
-    def synced_tree(self, start: Plan | None = None) -> Tree:
+    def synced_tree(self, start: StoredPlan | None = None) -> Tree:
         """The published tree with today's records. `start` is a later plan of it."""
         succession = self._succession
 
@@ -73,7 +73,7 @@ class Editor:
         difference = compare(self._graph, start) if start else succession.difference
         return plan_tree(self._graph, self._edges, start or succession.plan, difference, rules)
 
-    def new_tree(self, begun: Plan | None = None) -> Tree:
+    def new_tree(self, begun: StoredPlan | None = None) -> Tree:
         """Clustered as a whole, or as an earlier try had `begun` it."""
         plan = begun or {}
         return plan_tree(self._graph, self._edges, plan, compare(self._graph, plan), self._rules)

@@ -9,7 +9,7 @@ from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog
 from neo4j_graphrag_ext.index.drafts import Draft
 from neo4j_graphrag_ext.index.ids import digest
-from neo4j_graphrag_ext.index.plan import Lineage, Plan
+from neo4j_graphrag_ext.index.plan import Lineage, StoredPlan
 
 if TYPE_CHECKING:
     from neo4j_graphrag_ext.build.upgrade import Upgrade
@@ -27,7 +27,7 @@ class Rebuild:
 
 def plan_rebuild(
     backlog: Backlog,
-    begun: Plan,
+    begun: StoredPlan,
     drafts: Mapping[str, Draft],
     wants_model: bool,
     upgrade: Upgrade | None,

@@ -8,11 +8,11 @@ from neo4j_graphrag_ext.build.editions.edition import Edition, revise
 from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.index.changes import KEPT_FOR
 from neo4j_graphrag_ext.index.ids import digest
-from neo4j_graphrag_ext.index.plan import Plan, PlannedCommunity, manifest_of, packed_stamps
+from neo4j_graphrag_ext.index.plan import PlannedCommunity, StoredPlan, manifest_of, packed_stamps
 from neo4j_graphrag_ext.index.staging import Staged, StagedCommunity
 
 
-def staged_changes(edition: Edition, index: str, published: Plan, version: int) -> Staged:
+def staged_changes(edition: Edition, index: str, published: StoredPlan, version: int) -> Staged:
     """The communities that differ from the published ones, for a new version."""
     freshness, counts = edition.freshness(), _counts(edition)
     replaced = {edition.communities.get(id) for id in edition.reports.replaced}

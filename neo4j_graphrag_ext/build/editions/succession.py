@@ -16,7 +16,7 @@ from neo4j_graphrag_ext.build.planning.passages import passages_of
 from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.graph.records import Record, kind_of
 from neo4j_graphrag_ext.index.passages import Passage
-from neo4j_graphrag_ext.index.plan import Lineage, Plan, PlannedCommunity, Stamps, stamps_in
+from neo4j_graphrag_ext.index.plan import Lineage, PlannedCommunity, Stamps, StoredPlan, stamps_in
 
 type Cut = Callable[[Community, PlannedCommunity | None], list[Passage]]
 
@@ -25,7 +25,7 @@ _MOST_MOVED_AWAY = 1 / 10  # of a leaf's records, for its report to go on descri
 
 @dataclass
 class Succession:
-    plan: Plan
+    plan: StoredPlan
     difference: Difference
     old_texts: Mapping[int, str]
     """Of the records that were edited."""

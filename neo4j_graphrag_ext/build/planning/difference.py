@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from neo4j_graphrag_ext.graph.records import Graph, Kind, Record, kind_of, slot_of
-from neo4j_graphrag_ext.index.plan import Plan
+from neo4j_graphrag_ext.index.plan import StoredPlan
 
 
 @dataclass(slots=True)
@@ -43,7 +43,7 @@ class Difference:
         return Counter(kind_of(old.id) for old in self.outdated.values() if not old.successor)
 
 
-def compare(graph: Graph, plan: Plan) -> Difference:
+def compare(graph: Graph, plan: StoredPlan) -> Difference:
     difference = Difference()
     unplanned = {record.id: record for record in graph}
     for leaf_id, leaf in plan.items():

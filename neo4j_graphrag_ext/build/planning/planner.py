@@ -23,7 +23,7 @@ from neo4j_graphrag_ext.build.planning.tree import Community, Tree
 from neo4j_graphrag_ext.build.planning.units import Units
 from neo4j_graphrag_ext.graph.records import Graph, Record
 from neo4j_graphrag_ext.index.ids import digest
-from neo4j_graphrag_ext.index.plan import Plan
+from neo4j_graphrag_ext.index.plan import StoredPlan
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Rules:
     """Whether a leaf that did change has a report that still stands."""
 
 
-def plan_tree(graph: Graph, edges: Edges, plan: Plan, difference: Difference, rules: Rules) -> Tree:
+def plan_tree(
+    graph: Graph, edges: Edges, plan: StoredPlan, difference: Difference, rules: Rules
+) -> Tree:
     """`difference` compares the graph with `plan`. The entities must have their degrees."""
     return _Planner(graph, edges, plan, difference, rules).plan()
 
@@ -48,7 +50,7 @@ class _Planner:
         self,
         graph: Graph,
         edges: Edges,
-        plan: Plan,
+        plan: StoredPlan,
         difference: Difference,
         rules: Rules,
     ) -> None:
@@ -261,7 +263,7 @@ class _Planner:
         return Tree(root, {record: leaf for leaf in leaves for record in leaf.records}, pulls)
 
 
-def _restored(plan: Plan) -> dict[str, Community]:
+def _restored(plan: StoredPlan) -> dict[str, Community]:
     by_id = {id: Community(id, tokens=plan[id].tokens) for id in sorted(plan)}
     for id, community in by_id.items():
         if parent_id := plan[id].parent_id:

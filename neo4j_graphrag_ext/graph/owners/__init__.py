@@ -11,7 +11,7 @@ from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.mapping import EntityMapping, Mapping
 from neo4j_graphrag_ext.graph.owners.search import (
     LIGHTRAG,
-    Search,
+    OwnerSearch,
     owner_patterns,
     workspace_labels,
 )
@@ -33,7 +33,7 @@ def find_split(database: Database, mapping: Mapping, convention: Split) -> Split
     if any(part.query for part in mapping.entities):
         _require_one_owner(database, mapping)
         return mapping.split
-    split = Search(database, mapping, convention).split()
+    split = OwnerSearch(database, mapping, convention).split()
     if split and mapping.queries:
         raise _unsplittable(split)
     return split
@@ -75,7 +75,7 @@ def _require_one_owner(database: Database, mapping: Mapping) -> None:
     if not (entries := [EntityMapping(label=label, key="id") for label in sorted(named - {""})]):
         return
     try:
-        split = Search(database, Mapping(entities=tuple(entries)), Split()).split()
+        split = OwnerSearch(database, Mapping(entities=tuple(entries)), Split()).split()
     except UnclearOwnerError as error:
         split = error.apart if isinstance(error.apart, Split) else Split()
     # Returning the owner's id, as a key for instance, selects nobody.

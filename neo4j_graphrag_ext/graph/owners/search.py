@@ -63,7 +63,7 @@ def workspace_labels(
     return tuple(sorted(found.labels))
 
 
-class Search:
+class OwnerSearch:
     def __init__(self, database: Database, mapping: Mapping, convention: Split) -> None:
         self._database = database
         self._mapping = mapping

@@ -20,16 +20,16 @@ _BARE = ["id", "description"]
 
 
 @dataclass
-class Entry:
+class ProposedEntry:
     fields: dict[str, Any]
     note: str
 
 
 @dataclass
 class Proposal:
-    entities: list[Entry]
-    relationships: list[Entry]
-    sources: Entry | None
+    entities: list[ProposedEntry]
+    relationships: list[ProposedEntry]
+    sources: ProposedEntry | None
     cleanup: list[Cleanup]
     left_out: dict[str, str]
     """Why, by label, type or `Label.property`."""
@@ -60,7 +60,9 @@ def propose(survey: Survey) -> Proposal:
         shared = {other for one in survey.label_sets if label.name in one for other in one}
         if excluded := sorted(shared.intersection(barred)):
             fields["where"] = f"NOT n:{'|'.join(map(quote, excluded))}"
-        entities.append(Entry({"label": label.name, **fields}, counted(label.count, "node")))
+        entities.append(
+            ProposedEntry({"label": label.name, **fields}, counted(label.count, "node"))
+        )
     mapped = [survey.labels[entry.fields["label"]] for entry in entities]
     types = _types_between(survey, {label.name for label in mapped}, set(barred))
     relationships = _relationships(types, left_out)
@@ -68,7 +70,7 @@ def propose(survey: Survey) -> Proposal:
         entities, relationships = _whatever_the_label(mapped, types, barred)
     cited = None
     if sources:
-        cited = Entry(
+        cited = ProposedEntry(
             sources.fields, f"{counted(sources.chunks.count, 'chunk')}, named in citations"
         )
     return Proposal(entities, relationships, cited, _cleanup([*mapped, *types]), left_out)
@@ -128,7 +130,7 @@ def _types_between(survey: Survey, mapped: set[str], barred: set[str]) -> list[K
     return [survey.types[name] for name in sorted(names)]
 
 
-def _relationships(types: list[Kind], left_out: dict[str, str]) -> list[Entry]:
+def _relationships(types: list[Kind], left_out: dict[str, str]) -> list[ProposedEntry]:
     """Types that are read alike share an entry, as each entry is one pass over the graph."""
     alike: dict[str, list[Kind]] = {}
     for type in types:
@@ -136,7 +138,7 @@ def _relationships(types: list[Kind], left_out: dict[str, str]) -> list[Entry]:
         left_out |= _unread(type, fields)
         alike.setdefault(repr(fields), []).append(type)
     return [
-        Entry(
+        ProposedEntry(
             {"types": [type.name for type in group], **roles.relationship_fields(group[0])},
             counted(sum(type.count for type in group), "relationship"),
         )
@@ -162,7 +164,7 @@ def _is_extracted(labels: list[Kind], types: list[Kind]) -> bool:
 
 def _whatever_the_label(
     labels: list[Kind], types: list[Kind], barred: dict[str, str]
-) -> tuple[list[Entry], list[Entry]]:
+) -> tuple[list[ProposedEntry], list[ProposedEntry]]:
     """The next document brings new labels and types, which a list of them would leave out."""
 
     def described(kinds: list[Kind]) -> dict[str, str]:
@@ -179,5 +181,7 @@ def _whatever_the_label(
         f"{counted(sum(label.count for label in labels), 'node')} with only an id, whatever "
         f"their label. Now: {listed(label.name for label in labels)}"
     )
-    entities = Entry({"label": ANY_LABEL, "key": "id", **described(labels), "where": where}, note)
-    return [entities], [Entry(described(types), "Every relationship between two entities")]
+    entities = ProposedEntry(
+        {"label": ANY_LABEL, "key": "id", **described(labels), "where": where}, note
+    )
+    return [entities], [ProposedEntry(described(types), "Every relationship between two entities")]

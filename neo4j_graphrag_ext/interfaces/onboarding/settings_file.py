@@ -8,7 +8,7 @@ from tomlkit import TOMLDocument
 from tomlkit.items import AoT, Table
 
 from neo4j_graphrag_ext.graph.mapping import Mapping
-from neo4j_graphrag_ext.graph.proposing.proposal import Entry, Proposal
+from neo4j_graphrag_ext.graph.proposing.proposal import Proposal, ProposedEntry
 from neo4j_graphrag_ext.graph.split import Split
 from neo4j_graphrag_ext.results.onboarding import reasons
 from neo4j_graphrag_ext.text import one_line, printable
@@ -117,7 +117,7 @@ def _explain(document: TOMLDocument, text: str) -> None:
             document.add(tomlkit.comment(line))
 
 
-def _table(entry: Entry) -> Table:
+def _table(entry: ProposedEntry) -> Table:
     table = tomlkit.table()
     table.comment(one_line(entry.note))
     for name, value in entry.fields.items():
