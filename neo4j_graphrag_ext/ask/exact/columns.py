@@ -83,13 +83,13 @@ class Columns:
         listed = f"CASE WHEN {term.cypher} IS :: LIST<ANY> THEN {term.cypher} END"
         return f"coalesce({', '.join(options)}, {listed})"
 
-    def clauses(self, conditions: list[str]) -> list[str]:
+    def clauses(self, conditions: list[str], to_count: bool) -> list[str]:
         """From the matched rows to the table's, which `conditions` filter."""
         clauses = [
             f"UNWIND coalesce(nullIf({items}, []), [null]) AS {name}"
             for items, name in self._items.items()
         ]
-        clauses += self._grouped() if self._measures else [self._listed()]
+        clauses += self._grouped() if self._measures else [self._listed(to_count)]
         clauses += [f"WITH *, {cypher} AS {id}" for id, cypher in self._derived.items()]
         clauses += [f"WITH * WHERE {' AND '.join(conditions)}"] if conditions else []
         return [*clauses, _with(_aliased(self._summary))] if self._summary else clauses
@@ -97,10 +97,12 @@ class Columns:
     def _names(self, ids: frozenset[str]) -> list[str]:
         return [place.variable.name for id, place in self._path.places.items() if id in ids]
 
-    def _listed(self) -> str:
+    def _listed(self, to_count: bool) -> str:
         """One row for each combination of the entities and relationships that are shown."""
         shown = frozenset(id for term in self._keys.values() for id in term.places)
-        items = [*self._names(shown), *_aliased(self._shown)]
+        items = self._names(shown) + (
+            [*self._items.values()] if to_count else _aliased(self._shown)
+        )
         return _with(items, distinct=not self._is_one_match(shown))
 
     def _grouped(self) -> list[str]:

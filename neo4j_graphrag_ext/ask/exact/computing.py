@@ -47,15 +47,14 @@ class Computation:
 
     def table(self) -> Table:
         reach, ids, headings = self._reach, self._columns.returned, self._headings()
-        body = "\n".join(
-            [*self._path.start.clauses(), *self._columns.clauses(self._filters.on_result)]
-        )
+        body = self._body()
         limit, now = min(self._query.limit or MOST_ROWS, MOST_ROWS), datetime.now(UTC)
         doubts = self._count_doubts()
         found = reach.read(f"{self._sorted(body, limit + 1)}\nRETURN {', '.join(ids)}")
         total = len(found)
         if total > limit:
-            total = max(total, reach.read(f"{body}\nRETURN count(*) AS total")[0]["total"])
+            [row] = reach.read(f"{self._body(to_count=True)}\nRETURN count(*) AS total")
+            total = max(total, row["total"])
         named = ", ".join(f"{id} AS {quote(name)}" for id, name in zip(ids, headings, strict=True))
         notes = [*self._filters.unknown, *self._filters.notes, *doubts]
         notes += self._ties(found[limit - 1 :]) + self._ranges(found) + self._scope()
@@ -70,6 +69,10 @@ class Computation:
             computed_at=now,
             seconds=round(time.monotonic() - self._began, 3),
         )
+
+    def _body(self, to_count: bool = False) -> str:
+        columns = self._columns.clauses(self._filters.on_result, to_count)
+        return "\n".join([*self._path.start.clauses(), *columns])
 
     def _headings(self) -> list[str]:
         headings: list[str] = []
@@ -127,7 +130,8 @@ class Computation:
         for block, doubts in by_block.items():
             matches = "\n".join(each.match(in_doubt=True) for each in block.lineage())
             columns = ", ".join(f"{self._counts(d)} AS d{at}" for at, d in enumerate(doubts))
-            [row] = self._reach.read(f"{matches}\nRETURN {columns}")
+            any_doubt = " OR ".join(f"({doubt.condition})" for doubt in doubts)
+            [row] = self._reach.read(f"{matches}\nWITH * WHERE {any_doubt} RETURN {columns}")
             for doubt, (count, example) in zip(doubts, row.values(), strict=True):
                 if not count:
                     continue

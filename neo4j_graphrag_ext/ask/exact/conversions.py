@@ -67,8 +67,9 @@ def separated(value: str) -> str:
 
 
 def number(value: str) -> str:
-    # On its own, toFloat takes "Infinity", and reads "30d" as 30.
-    return f"CASE WHEN toStringOrNull({value}) =~ '[-+. 0-9eE]+' THEN toFloatOrNull({value}) END"
+    # On its own, toFloat takes "Infinity", and reads "30d" as 30. The first test is the quick one.
+    is_plain = f"-1e300 < {value} < 1e300 OR toStringOrNull({value}) =~ '[-+. 0-9eE]+'"
+    return f"CASE WHEN {is_plain} THEN toFloatOrNull({value}) END"
 
 
 def date(value: str) -> str:

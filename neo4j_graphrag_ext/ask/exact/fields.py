@@ -172,6 +172,8 @@ class Fields:
                 return replace(term, cypher=variable.description(), is_stored=True)
             case "document":
                 return replace(term, cypher=reach.documents(variable), kind="list")
+            case "type" if reach.types(variable) == f"[type({variable.name})]":
+                return replace(term, cypher=f"type({variable.name})")  # quicker than a list of one
             case "type":
                 return replace(term, cypher=reach.types(variable), kind="list")
             case "name" if variable.is_node:
@@ -235,10 +237,11 @@ class Fields:
             raise FormError(f"{term.written} has no values to compute with.")
         if term.places:
             name, missing = term.written, conversions.is_missing(term.cypher)
-            self.doubts[Doubt(term.places, missing, f"no value for {name}")] = None
+            lost = f"{converted} IS NULL"
+            self.doubts[Doubt(term.places, f"{lost} AND {missing}", f"no value for {name}")] = None
             unusable = Doubt(
                 term.places,
-                f"NOT {missing} AND {converted} IS NULL",
+                f"{lost} AND NOT {missing}",
                 f"a value for {name} that is not a {kind}",
                 example=f"left(toStringOrNull({term.cypher}), 40)",
                 usable=f"{converted} IS NOT NULL",
