@@ -36,6 +36,7 @@ def orders(graph, exact):
     return exact(mapping=MAPPING)
 
 
+@pytest.mark.core
 def test_untidy_values_are_converted_or_counted(orders):
     queries = orders()
     total = queries.run(form("Order", ("sum", "n0.freight")))
@@ -143,6 +144,7 @@ def test_the_cypher_gives_the_same_rows_as_pasted_whatever_the_text(graph, exact
     assert list(pasted[0]) == table.columns
 
 
+@pytest.mark.core
 def test_an_extracted_graph_is_counted_by_type_document_and_degree(graph, exact):
     graph.run("""
         CREATE (a:__Entity__:Person {id: 'Ann', description: ['Sings.']}),
@@ -237,6 +239,7 @@ def test_what_an_import_left_in_texts_is_taken_out(graph, exact, cleanup, stored
     assert queries.run(form("team", "n0", ("sum", "n0.size"))).rows == [["R&D", 12]]
 
 
+@pytest.mark.core
 def test_the_schema_shows_types_that_were_written_late(graph, exact):
     graph.run("UNWIND range(1, 310) AS n CREATE (:__Entity__:Town {id: 'town' + n})")
     graph.run("CREATE (:__Entity__:River {id: 'Kemijoki'})")
