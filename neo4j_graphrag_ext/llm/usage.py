@@ -1,8 +1,9 @@
 """Counting calls and tokens, and holding them under a cap."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from neo4j_graphrag_ext.errors import SpendingError
 from neo4j_graphrag_ext.results.usage import Stage, StageUsage, Usage
@@ -22,9 +23,7 @@ class Allowance:
         self.setting = setting
         self.cap = cap
         self.spent_elsewhere = spent_elsewhere
-        self._approved = 0
-        self._spent = 0
-        self._held = 0
+        self._approved = self._spent = self._held = 0
         self._changed = threading.Condition()
 
     @property
@@ -71,43 +70,29 @@ class Meter:
     ) -> None:
         self._settings = settings
         self._allowances = allowances or {}
-        self._stages: dict[Stage, StageUsage] = {}
+        self._stages: dict[Stage, Counter[str]] = {}
         self._lock = threading.Lock()
 
-    @contextmanager
-    def permit(self, stage: Stage, prompt_tokens: int, output_limit: int = 0) -> Iterator[None]:
-        if allowance := self._allowances.get(stage):
-            likely = prompt_tokens + min(output_limit, TYPICAL_REPLY_TOKENS)
-            with allowance.holding(likely, prompt_tokens + output_limit):
-                yield
-        else:
-            yield
+    def permit(self, stage: Stage, prompt: int, limit: int = 0) -> AbstractContextManager[None]:
+        allowance, likely = self._allowances.get(stage), prompt + min(limit, TYPICAL_REPLY_TOKENS)
+        return allowance.holding(likely, prompt + limit) if allowance else nullcontext()
 
     def add(
-        self,
-        stage: Stage,
-        prompt_tokens: int,
-        output_tokens: int = 0,
-        calls: int = 1,
-        cache_write_tokens: int = 0,
+        self, stage: Stage, read: int, wrote: int = 0, calls: int = 1, cache_writes: int = 0
     ) -> None:
         if not calls:
             return
         with self._lock:
-            before = self._stages.get(stage, StageUsage())
-            self._stages[stage] = StageUsage(
-                calls=before.calls + calls,
-                prompt_tokens=before.prompt_tokens + prompt_tokens,
-                output_tokens=before.output_tokens + output_tokens,
-                cache_write_tokens=before.cache_write_tokens + cache_write_tokens,
-            )
+            used = self._stages.setdefault(stage, Counter())
+            used.update(calls=calls, prompt_tokens=read, output_tokens=wrote)
+            used.update(cache_write_tokens=cache_writes)
         if allowance := self._allowances.get(stage):
-            allowance.spend(prompt_tokens + output_tokens)
+            allowance.spend(read + wrote)
 
     @property
     def usage(self) -> Usage:
         with self._lock:
-            stages = dict(self._stages)
+            stages = {stage: StageUsage(**used) for stage, used in self._stages.items()}
         costs = [self._cost(stage, used) for stage, used in stages.items()]
         priced = [cost for cost in costs if cost is not None]
         return Usage(
