@@ -7,17 +7,18 @@ from functools import partial
 from typing import Any
 
 from neo4j_graphrag_ext.build.drift import fresh_properties
+from neo4j_graphrag_ext.build.editions.rebuilding import as_unpublished
 from neo4j_graphrag_ext.build.embedding import Embedder
 from neo4j_graphrag_ext.build.journal import Journal
 from neo4j_graphrag_ext.build.members import link_members
 from neo4j_graphrag_ext.build.planning.tree import Community
-from neo4j_graphrag_ext.build.publication import begin_rebuild, publish_edition
+from neo4j_graphrag_ext.build.publication import publish_edition
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog
 from neo4j_graphrag_ext.build.reporting.writer import Writer
 from neo4j_graphrag_ext.build.request import RefreshRequest
-from neo4j_graphrag_ext.build.update import Update, basis_at
+from neo4j_graphrag_ext.build.update import Update, pace_of
 from neo4j_graphrag_ext.errors import GraphRAGError, ModelError, SpendingError
-from neo4j_graphrag_ext.index.drafts import DraftSaver
+from neo4j_graphrag_ext.index.drafts import DraftSaver, draft_prefix, save_rebuild
 from neo4j_graphrag_ext.index.lease import Lease
 from neo4j_graphrag_ext.llm.client import Model
 from neo4j_graphrag_ext.parallel import Stop
@@ -45,10 +46,10 @@ class CatchUp:
         if request.has_model:
             lease.update(model_host=request.services.endpoint.host, needs_yes=None)
         if update.rebuild:
-            is_whole = self._rebuild(update.rebuild.backlog, update.rebuild.bases.__getitem__)
+            is_whole = self._rebuild(update.rebuild.backlog)
         else:
             self._embed()
-            self._write(update.backlog, lambda c: basis_at(lease.state.version, c.id))
+            self._write(update.backlog)
             publish_edition(request, update, update.backlog, lease, self._properties)
             is_whole = self._is_all_chosen
         if is_whole and not self._errors:
@@ -61,12 +62,12 @@ class CatchUp:
     def _is_all_chosen(self) -> bool:
         return all(owed.community in self.chosen for owed in self.update.owed)
 
-    def _rebuild(self, backlog: Backlog, basis_of: Callable[[Community], str]) -> bool:
+    def _rebuild(self, backlog: Backlog) -> bool:
         """Returns whether it is published."""
         request, update, lease = self.request, self.update, self.lease
         if request.has_model and not lease.state.rebuilding_as:
-            begin_rebuild(lease, backlog)
-        self._write(backlog, basis_of)
+            save_rebuild(lease, *as_unpublished(backlog.edition))
+        self._write(backlog)
         is_wanted = request.has_model or request.options.rebuild
         if self._errors or not self._is_all_chosen or not is_wanted:
             return False
@@ -86,25 +87,23 @@ class CatchUp:
             self._apart(Embedder(self.request, self.lease, embedding, self.journal.meter).embed)
             self._note_failures(embedding.failures)
 
-    def _write(self, backlog: Backlog, basis_of: Callable[[Community], str]) -> None:
+    def _write(self, backlog: Backlog) -> None:
         if any(owed.community in self.chosen for owed in self.update.owed):
             dialects = self.request.services.connection.dialects
             dialects.load("" if self.request.options.rebuild else self.lease.state.dialect)
-            self._apart(partial(self._write_reports, backlog, basis_of))
+            self._apart(partial(self._write_reports, backlog))
             if self.request.has_model and dialects.dump() != self.lease.state.dialect:
                 self.lease.update(dialect=dialects.dump())
 
-    def _write_reports(
-        self, backlog: Backlog, basis_of: Callable[[Community], str], stop: Stop, model: Model
-    ) -> None:
+    def _write_reports(self, backlog: Backlog, stop: Stop, model: Model) -> None:
         services, journal = self.request.services, self.journal
+        prefix = draft_prefix(self.lease.state, of_rebuild=bool(self.update.rebuild))
         writer = Writer(
             backlog,
             model,
             services.endpoint.report_model,
             journal.meter,
-            basis_of,
-            DraftSaver(self.lease, journal.count_drafts).save,
+            DraftSaver(self.lease, prefix, journal.count_drafts).save,
             journal.keep_up,
         )
         owed = [owed for owed in self.update.owed if owed.community in self.chosen]
@@ -123,5 +122,6 @@ class CatchUp:
             self._errors.append(error)
 
     def _note_failures(self, count: int) -> None:
-        if count:
+        # Only a retry starts the rest anew, or steady new failures would put it off for ever.
+        if count and pace_of(self.request, self.update.state).retries_failures:
             self._properties["stand_ins_tried_at"] = datetime.now(UTC)

@@ -36,7 +36,7 @@ def drift_properties(update: Update, tree: Tree) -> dict[str, Any]:
     if update.setback or churn < _CHURN_BETWEEN_TRIALS * size:
         return unmeasured
     try:
-        trial = update.editor.new_tree()
+        trial = update.editor.trial_tree()
     except DatabaseError as error:  # it is only advice, and must not hold up the reports
         logger.warning("Drift was not measured. %s", error)
         return unmeasured

@@ -32,12 +32,19 @@ class ReloadGuard:
             return False
         if self.is_remapped and self._lost_half(self.removed):
             return True
-        since = state.withholding.withheld_at if state.phase is Phase.WITHHELD else None
-        if since and self.now - since >= LONGEST_WAIT:
+        if self.is_overdue:
             return False
-        # What has arrived makes up for what has gone: turnover is not an erasure.
-        shortfall = self._published - Counter(self.present)
-        return self._lost_half(shortfall) or (since is not None and self._is_returning(shortfall))
+        return self.has_shrunk or (state.phase is Phase.WITHHELD and self._is_returning())
+
+    @property
+    def is_overdue(self) -> bool:
+        since = self.state.withholding.withheld_at
+        return since is not None and self.now - since >= LONGEST_WAIT
+
+    @property
+    def has_shrunk(self) -> bool:
+        """What has arrived makes up for what has gone: turnover is not an erasure."""
+        return self._lost_half(self._shortfall)
 
     def properties(self) -> dict[str, Any]:
         """What the next look needs, while the index is withheld."""
@@ -60,6 +67,10 @@ class ReloadGuard:
         )
 
     @property
+    def _shortfall(self) -> Counter[Kind]:
+        return self._published - Counter(self.present)
+
+    @property
     def _has_grown(self) -> bool:
         before = self.state.withholding
         return bool(before.withheld_at) and sum(self.present.values()) > before.withheld_records
@@ -70,8 +81,8 @@ class ReloadGuard:
             for kind, count in self._published.items()
         )
 
-    def _is_returning(self, shortfall: Counter[Kind]) -> bool:
-        if shortfall.total() <= max(2, self._published.total() // 100):
+    def _is_returning(self) -> bool:
+        if self._shortfall.total() <= max(2, self._published.total() // 100):
             return False  # it is back, with the few differences that a new load has
         # A schedule can tick twice between two steps of one reload.
         returned_at = self.state.withholding.returned_at

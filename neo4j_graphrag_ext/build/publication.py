@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import batched
 from typing import Any
 
-from neo4j_graphrag_ext.build.editions.staging import figures, planned, staged_changes
+from neo4j_graphrag_ext.build.editions.staging import figures, staged_changes
 from neo4j_graphrag_ext.build.reporting.backlog import NEVER, Backlog
 from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.update import Update
@@ -13,18 +13,12 @@ from neo4j_graphrag_ext.index.changes import count_removals
 from neo4j_graphrag_ext.index.drafts import (
     delete_drafts,
     delete_ended_rebuilds,
-    save_rebuild,
 )
 from neo4j_graphrag_ext.index.indexes import FORMAT
 from neo4j_graphrag_ext.index.lease import Lease
 from neo4j_graphrag_ext.index.phases import Phase
 from neo4j_graphrag_ext.index.plan import load_plan, plan_prefix
 from neo4j_graphrag_ext.index.publishing import publish
-
-
-def begin_rebuild(lease: Lease, backlog: Backlog) -> None:
-    edition = backlog.edition
-    save_rebuild(lease, {id: planned(edition, c) for id, c in edition.communities.items()})
 
 
 def publish_edition(
@@ -38,6 +32,7 @@ def publish_edition(
     edition, state = backlog.edition, lease.state
     listed = _store_passages(request, update, backlog, lease)
     edition.renew_extracts()
+    backlog.forget_needless_failures()
     staged = staged_changes(edition, state.name, update.published, state.version + 1)
     if state.format < FORMAT:  # its plan may be ahead of its communities
         ahead = load_plan(lease.database, plan_prefix(state.name))
@@ -60,8 +55,7 @@ def publish_edition(
 
     passages.delete_passages(lease, [id for id in update.stored if id not in listed])
     update.stored = {id: update.stored[id] for id in listed}
-    rebuild = update.rebuild if lease.state.rebuilding_as else None
-    delete_drafts(lease, [draft.basis for draft in rebuild.drafts] if rebuild else [])
+    delete_drafts(lease)
     if state.rebuilding_as or update.state.phase not in (Phase.READY, Phase.UNPUBLISHED):
         delete_ended_rebuilds(lease)
 

@@ -25,7 +25,7 @@ from neo4j_graphrag_ext.errors import (
     SpendingError,
 )
 from neo4j_graphrag_ext.graph.owners import UnclearOwnerError
-from neo4j_graphrag_ext.index.indexes import IndexState
+from neo4j_graphrag_ext.index.indexes import IndexState, load_index
 from neo4j_graphrag_ext.index.lease import Lease, naming, when_free
 from neo4j_graphrag_ext.index.naming import Address, IndexName, known_addresses, require_unambiguous
 from neo4j_graphrag_ext.index.phases import Phase
@@ -87,7 +87,8 @@ class _Refresh:
         self._database = request.services.database
         self._settings = request.services.settings
         self._caps = Caps(request)
-        self._is_first = not any(state.root_id for state in family.stored)
+        self._is_first = not family.stored
+        self._overtaken: set[str] = set()
         self._journals: dict[str, Journal] = {}
         self._revisions: dict[str, int] = {}
         self._failures: dict[str, GraphRAGError] = {}
@@ -107,6 +108,7 @@ class _Refresh:
             # Where there is no index yet, a no leaves the database as it was.
             chosen = self._approve(updates, confirm) if self._is_first else None
             synced = self._sync_all(updates)
+            self._require_entities(updates)
             if request.obstacle:
                 raise request.obstacle
             unfinished = [update for update in synced if not update.is_done]
@@ -122,23 +124,35 @@ class _Refresh:
 
         def plan(target: Target) -> Update | None:
             with self._alone(target.state):
-                if target.state.holder.leased and not request.options.dry_run:
-                    freed = when_free(self._database, target.state) or target.state.emptied()
-                    target = replace(target, state=self._as_configured(freed))
-                return plan_update(request, target)
+                return self._plan_one(target)
             return None
 
         targets = self._family.targets(self._database)
         planned = list(filter(None, each(plan, targets, _PLANNING_THREADS, request.stop)))
-        is_dropping = any(update.state.phase is Phase.DROPPING for update in planned)
-        if self._is_first and not (
-            self._failures or is_dropping or any(u.graph.entities for u in planned)
-        ):
-            raise no_entities(self._database, "No node matches the mapping's entities.")
+        if self._is_first or request.options.dry_run:
+            self._require_entities(planned)
         updates = [u for u in planned if u.graph.entities or u.state.holder.revision]
         for update in updates if self._family.mixed else ():
             update.needs_yes |= update.target.is_mixed or update.state.root_id is None
         return updates
+
+    def _plan_one(self, target: Target) -> Update:
+        request, state = self._request, target.state
+        if state.holder.leased and not request.options.dry_run:
+            state = self._as_configured(when_free(self._database, state) or state.emptied())
+        try:
+            return plan_update(request, replace(target, state=state))
+        except LookupError:  # as when another refresh published while the stored plan was read
+            now = load_index(self._database, state.name)
+            if not now or (now.version, now.phase) == (state.version, state.phase):
+                raise
+            return self._plan_one(replace(target, state=self._as_configured(now)))
+
+    def _require_entities(self, updates: list[Update]) -> None:
+        """To find none is a mistake, unless there was an index whose data may have gone."""
+        had_index = any(state.phase is not Phase.UNPUBLISHED for state in self._family.stored)
+        if not (had_index or self._failures or any(update.graph.entities for update in updates)):
+            raise no_entities(self._database, "No node matches the mapping's entities.")
 
     @contextmanager
     def _loading_ahead(self) -> Iterator[None]:
@@ -156,23 +170,26 @@ class _Refresh:
             return []
         in_order = ensure_schema(self._database)
         removed = [update for update in updates if update.verdict == "remove"]
-        # Removals go last: an index that is being split holds the settings for its successors.
-        for some in ([update for update in updates if update.verdict != "remove"], removed):
-            self._each(lambda update: self._sync(update, in_order), some)
+        kept = [update for update in updates if update.verdict != "remove"]
+        self._each(lambda update: self._sync(update, in_order), kept)
+        for update in removed:
+            # An index that is being split holds the settings until all its successors have them.
+            update.keeps_settings = update.target.is_mixed and bool(self._failures)
+        self._each(lambda update: self._sync(update, in_order), removed)
         if removed:
             drop_schema_if_unused(self._database)
         return [update for update in updates if update.state.name not in self._failures]
 
     def _sync(self, update: Update, in_order: set[str]) -> None:
-        with self._leased(update) as (lease, journal, is_overtaken):
-            if not is_overtaken:
+        with self._leased(update) as (lease, journal):
+            if update.state.name not in self._overtaken:
                 sync(self._request, update, lease, journal)
             if update.verdict in ("unchanged", "sync"):
                 repair_vector_index(lease, in_order)
 
     def _catch_up(self, update: Update, chosen: Collection[Community]) -> None:
-        with self._leased(update) as (lease, journal, is_overtaken):
-            if is_overtaken:  # the cap itself still holds
+        with self._leased(update) as (lease, journal):
+            if update.state.name in self._overtaken:  # the cap itself still holds
                 chosen = {owed.community for owed in update.owed}
             if not update.is_done and update.backlog:
                 CatchUp(self._request, update, lease, journal, chosen).run()
@@ -234,7 +251,7 @@ class _Refresh:
                 raise
 
     @contextmanager
-    def _leased(self, update: Update) -> Iterator[tuple[Lease, Journal, bool]]:
+    def _leased(self, update: Update) -> Iterator[tuple[Lease, Journal]]:
         """If another refresh ran since the update was planned, it is planned and synced anew."""
         state = update.state
         expected = self._revisions.get(state.name, state.holder.revision) + 1
@@ -244,11 +261,12 @@ class _Refresh:
         ):
             lease.on_renewal = lambda: self._keep_accounts(journal)
             self._revisions[state.name] = lease.state.holder.revision + 1
-            if is_overtaken := lease.state.holder.revision != expected:
+            if lease.state.holder.revision != expected:
+                self._overtaken.add(state.name)
                 journal.overtaken(lease.state)
                 vars(update).update(vars(self._planned_again(lease.state)))
                 sync(self._request, update, lease, journal)
-            yield lease, journal, is_overtaken
+            yield lease, journal
 
     def _planned_again(self, state: IndexState) -> Update:
         self._caps.update()

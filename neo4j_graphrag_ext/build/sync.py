@@ -6,16 +6,17 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from neo4j_graphrag_ext.build.drift import drift_properties
+from neo4j_graphrag_ext.build.editions.rebuilding import as_unpublished
 from neo4j_graphrag_ext.build.guard import LONGEST_WAIT
 from neo4j_graphrag_ext.build.journal import Journal
 from neo4j_graphrag_ext.build.members import link_members
-from neo4j_graphrag_ext.build.publication import begin_rebuild, publish_edition
+from neo4j_graphrag_ext.build.publication import publish_edition
 from neo4j_graphrag_ext.build.reporting.backlog import Backlog
 from neo4j_graphrag_ext.build.request import RefreshRequest
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.graph.rewrites import restless
 from neo4j_graphrag_ext.index.drafts import (
-    save_drafts,
+    save_rebuild,
 )
 from neo4j_graphrag_ext.index.indexes import Withholding
 from neo4j_graphrag_ext.index.lease import Lease
@@ -37,8 +38,8 @@ def sync(request: RefreshRequest, update: Update, lease: Lease, journal: Journal
         lease.step("withhold", **update.guard.properties())
         journal.note(outcome="withheld", error=_withheld(update.guard.is_remapped))
     elif update.verdict == "remove":
-        is_split = request.recipe.mapping.has_tenants
-        (drop_index if is_split else empty_index)(lease)
+        stays = update.keeps_settings or not request.recipe.mapping.has_tenants
+        (empty_index if stays else drop_index)(lease)
         journal.note(outcome="dropped")
     else:
         if request.recipe.member_links:
@@ -63,9 +64,8 @@ def _sync(
     before, graph, rebuild = lease.state, update.graph, update.rebuild
     journal.save_and_tidy(leased=True)
     lease.step("begin", needs_yes=update.needs_yes)
-    if rebuild and rebuild.is_begun and not before.rebuilding_as:  # one that format 1 began
-        save_drafts(lease, rebuild.drafts)
-        begin_rebuild(lease, rebuild.backlog)
+    if rebuild and rebuild.is_begun:  # its drafts may hold deleted text too
+        save_rebuild(lease, *as_unpublished(rebuild.backlog.edition))
     is_reconfigured = request.recipe != before.recipe
     properties = {
         **request.recipe.properties(),

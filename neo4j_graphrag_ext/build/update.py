@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from typing import Literal
 
 from neo4j_graphrag_ext.build.editions.edition import Edition
 from neo4j_graphrag_ext.build.editions.editor import ClusteringError, Editor
-from neo4j_graphrag_ext.build.editions.rebuilding import Rebuild, plan_rebuild
+from neo4j_graphrag_ext.build.editions.rebuilding import Rebuild
 from neo4j_graphrag_ext.build.editions.reports import Reports
 from neo4j_graphrag_ext.build.editions.succession import Succession
 from neo4j_graphrag_ext.build.embedding import Embedding, find_embedding, vector_model_for
@@ -24,6 +24,7 @@ from neo4j_graphrag_ext.build.upgrade import Upgrade
 from neo4j_graphrag_ext.errors import GraphRAGError
 from neo4j_graphrag_ext.graph.reader import read_graph
 from neo4j_graphrag_ext.graph.records import Graph, Kind, Record
+from neo4j_graphrag_ext.graph.scopes import TenantScope, list_scopes
 from neo4j_graphrag_ext.index.drafts import Draft, load_drafts, load_rebuild
 from neo4j_graphrag_ext.index.indexes import FORMAT, IndexState
 from neo4j_graphrag_ext.index.passages import StoredPassage, stored_passages
@@ -55,6 +56,8 @@ class Update:
     """The reports whose turn it is: the rebuild's, if there is one."""
     embedding: Embedding | None = None
     needs_yes: bool = False
+    keeps_settings: bool = False
+    """Whether a removal must leave the index's own node."""
     saved: list[Edition] = field(default_factory=list)
     """Those whose passages are stored."""
     setback: GraphRAGError | None = None
@@ -114,6 +117,8 @@ def plan_update(request: RefreshRequest, target: Target) -> Update:
         request.options.paced,
         request.started_at,
     )
+    if is_remapped and update.guard.is_overdue:
+        update.guard = replace(update.guard, is_remapped=_is_mapping_to_blame(reader, update.guard))
     if not request.options.accept_deletions and update.guard.withholds():
         update.verdict = "withhold"
         return update
@@ -128,6 +133,14 @@ def plan_update(request: RefreshRequest, target: Target) -> Update:
         update.setback = error
         _plan_editions(request, update, reader, upgrade)
     return update
+
+
+def _is_mapping_to_blame(reader: IndexReader, guard: ReloadGuard) -> bool:
+    """Not if the stored mapping finds the records gone too."""
+    database, tenant, recipe = reader.database, reader.state.tenant, reader.state.recipe
+    scope = list_scopes(database, recipe.mapping, [tenant]).get(tenant) or TenantScope(tenant)
+    graph = read_graph(database, recipe.mapping, scope)
+    return not replace(guard, present=Counter(record.kind for record in graph)).has_shrunk
 
 
 def pace_of(request: RefreshRequest, state: IndexState) -> Pace:
@@ -183,25 +196,24 @@ def _plan_editions(
         return
     if state.root_id is None:
         request.gds.require()  # so that its lack shows on the first refresh, however small
-    drafts = {} if state.phase is Phase.READY else load_drafts(database, state.name)
-    plan, reports = _with_drafts(reader, update.published, drafts)
+    drafts = {} if state.phase is Phase.READY else load_drafts(database, state, of_rebuild=False)
+    reports = Reports(reader.reports) if update.published else Reports()
+    plan = _with_drafts(update.published, reports, drafts)
     update.old_texts = _old_texts(reader, plan, update.difference)
     succession = Succession(plan, update.difference, update.old_texts, request.wants_model)
     editor = update.editor = Editor(request, state, update.graph, succession)
     editor.may_cluster = not update.setback
 
-    tree = editor.synced_tree((upgrade.ahead or plan) if upgrade else None)
-    backlog = update.backlog = editor.backlog_of(tree, reports)
-    succession.carry_into(backlog.edition, upgrade.cut if upgrade else passages_of)
+    start, cut = (upgrade.ahead or plan, upgrade.cut) if upgrade else (None, passages_of)
+    backlog = update.backlog = editor.edition_after(succession, reports, start, cut)
     if upgrade and not upgrade.rebuild:
         upgrade.adopt_drafts(backlog.edition)
 
-    begun = load_rebuild(database, state) or (upgrade.rebuild if upgrade else {})
+    is_begun = bool(state.rebuilding_as or (upgrade and upgrade.rebuild))
     is_asked = request.options.rebuild and not (request.obstacle or update.setback)
-    if begun or (is_asked and state.root_id):
-        backlog = editor.backlog_of(editor.new_tree(begun), Reports())
-        unconverted = None if state.rebuilding_as else upgrade
-        update.rebuild = plan_rebuild(backlog, begun, drafts, request.wants_model, unconverted)
+    if is_begun or (is_asked and state.root_id):
+        backlog = _rebuilt(request, update, editor, reader, upgrade)
+        update.rebuild = Rebuild(backlog, is_begun)
     if request.wants_model:
         update.owed = backlog.owed(pace_of(request, state).is_turn_of)
     model = vector_model_for(request, state)
@@ -211,23 +223,37 @@ def _plan_editions(
     update.embedding = find_embedding(request, state, model, passages, update.stored)
 
 
-def _with_drafts(
-    reader: IndexReader, published: StoredPlan, drafts: Mapping[str, Draft]
-) -> tuple[StoredPlan, Reports]:
+def _rebuilt(
+    request: RefreshRequest,
+    update: Update,
+    editor: Editor,
+    reader: IndexReader,
+    upgrade: Upgrade | None,
+) -> Backlog:
+    """As far as earlier refreshes have got with it."""
+    database, state, reports = reader.database, reader.state, Reports()
+    plan = load_rebuild(database, state)
+    if plan:
+        plan = _with_drafts(plan, reports, load_drafts(database, state, of_rebuild=True))
+    succession = Succession(
+        plan, compare(update.graph, plan), update.old_texts, request.wants_model
+    )
+    if plan or not (upgrade and upgrade.rebuild):
+        backlog = editor.edition_after(succession, reports, None, passages_of)
+    else:
+        backlog = editor.edition_after(succession, reports, upgrade.rebuild, upgrade.cut)
+        upgrade.adopt_drafts(backlog.edition)
+    backlog.edition.touched.update(backlog.edition.communities.values())
+    backlog.edition.renew_extracts()
+    return backlog
+
+
+def _with_drafts(plan: StoredPlan, reports: Reports, drafts: Mapping[str, Draft]) -> StoredPlan:
     """What an interrupted refresh paid for counts as published, and is held to the same tests."""
-    plan, reports = dict(published), Reports(reader.reports) if published else Reports()
-    found = {id: drafts.get(basis_at(reader.state.version, id)) for id in published}
-    reports.fetch(id for id in found if found[id])
-    for id, draft in found.items():
-        if draft:
-            reports.put(id, draft.report, draft.successors)
-            plan[id] = plan[id].model_copy(update={"lineage": draft.lineage})
-    return plan, reports
-
-
-def basis_at(version: int, community_id: str) -> str:
-    """A draft for the published tree is good until the next version, which takes it over."""
-    return f"{version}-{community_id}"
+    reports.fetch(drafts)
+    for id, draft in drafts.items():
+        reports.put(id, draft.report, draft.successors)
+    return plan | {id: plan[id].model_copy(update={"lineage": drafts[id].lineage}) for id in drafts}
 
 
 def _old_texts(reader: IndexReader, plan: StoredPlan, difference: Difference) -> dict[int, str]:

@@ -17,7 +17,7 @@ from neo4j_graphrag_ext.index import statements
 from neo4j_graphrag_ext.index.drafts import Draft
 from neo4j_graphrag_ext.index.ids import digest, index_tag
 from neo4j_graphrag_ext.index.indexes import index_id, native
-from neo4j_graphrag_ext.index.passages import Passage
+from neo4j_graphrag_ext.index.passages import Passage, load_passages, records_of
 from neo4j_graphrag_ext.index.plan import (
     Lineage,
     PlannedCommunity,
@@ -51,16 +51,14 @@ class Upgrade:
         """Each stored line is matched with the graph. One with no match counts as outdated."""
         finder, style = _Finder(self._graph), self._style()
         plan = {}
-        leaves = {
-            id: self._reader.leaf_records(id) for id, row in self._rows.items() if row["leaf"]
-        }
+        leaves = {id: self._lines(row["passage_ids"] or []) for id, row in self._rows.items()}
         entries = finder.entries([record for records in leaves.values() for record in records])
         heard: dict[str, list[str]] = defaultdict(list)
         for row in self._rows.values():
             heard[row["parent_id"]] += map(mark_of, row["findings"])
         for id, row in self._rows.items():
             sizes: dict[str, int] = defaultdict(int)
-            for record in leaves.get(id, ()):
+            for record in leaves[id]:
                 sizes[record.id.rpartition("-")[0]] += 1
             is_stand_in = row["kind"] == "stand-in"
             lineage = Lineage.model_validate(
@@ -73,7 +71,7 @@ class Upgrade:
                 community_id=id,
                 parent_id=row["parent_id"],
                 tokens=self._plan[id].tokens if id in self._plan else 0,
-                manifest=manifest_of(entries[record.id] for record in leaves.get(id, ())),
+                manifest=manifest_of(entries[record.id] for record in leaves[id]),
                 passage_ids=tuple(sizes),
                 passage_sizes=tuple(sizes.values()),
                 lineage=lineage,
@@ -88,12 +86,11 @@ class Upgrade:
             for passage in cut(leaf.id, list(originals))
         ]
 
-    def adopt_drafts(self, edition: Edition) -> list[Draft]:
+    def adopt_drafts(self, edition: Edition) -> None:
         """Those whose fingerprint shows that all their inputs stand."""
         rows = self._reader.read(_CYPHER["drafts"], prefix=f"grd-{index_tag(self._state.name)}-")
         stored = {row["fingerprint"]: row["report"] for row in rows}
         digests: dict[Community, str] = {}
-        adopted = []
         for id, community in edition.communities.items() if stored else ():
             if any(child not in digests for child in community.children):
                 continue
@@ -108,11 +105,14 @@ class Upgrade:
                 )
                 lineage = describing(report, edition.after_reading(community))
                 paid = {"paid_at": report.written_at, "style": self._state.recipe.style}
-                adopted.append(Draft(report=report, lineage=lineage.model_copy(update=paid)))
-                edition.adopt(adopted[-1])
+                edition.adopt(Draft(report=report, lineage=lineage.model_copy(update=paid)))
             elif (row := self._rows.get(id)) and row["fingerprint"] == fingerprint:
                 digests[community] = row["digest"]
-        return adopted
+
+    def _lines(self, passage_ids: list[str]) -> list[StoredRecord]:
+        """As format 1 had them, though an interrupted upgrade may have explained namesakes."""
+        passages = load_passages(self._reader.database, self._state.name, passage_ids)
+        return [line for stored in passages for line in records_of(stored | {"explained": None})]
 
     def _fingerprint(self, epoch: str, *inputs: str) -> str:
         recipe = self._state.recipe

@@ -22,55 +22,51 @@ class Draft(Stored):
     lineage: Lineage
     successors: dict[str, str] = {}
     """The finding that took the place of each that an amendment replaced."""
-    basis: str = ""
-    """What it was written from. It is good for as long as that stands."""
 
 
-def load_drafts(database: Database, index: str) -> dict[str, Draft]:
-    """By basis."""
-    rows = database.read(_CYPHER["drafts"], prefix=_prefix(index_tag(index)))
+def load_drafts(database: Database, state: IndexState, of_rebuild: bool) -> dict[str, Draft]:
+    """By community id."""
+    rows = database.read(_CYPHER["drafts"], prefix=draft_prefix(state, of_rebuild))
     drafts = (Draft.model_validate_json(row["draft"]) for row in rows)
-    return {draft.basis: draft for draft in drafts}
+    return {draft.report.community_id: draft for draft in drafts}
 
 
-def save_drafts(lease: Lease, drafts: list[Draft]) -> None:
-    for batch in batched(drafts, _BATCH, strict=False):
-        rows = [(_prefix(lease.tag) + draft.basis, draft.model_dump_json()) for draft in batch]
-        lease.write(_CYPHER["save_drafts"], rows=rows)
+def draft_prefix(state: IndexState, of_rebuild: bool) -> str:
+    """A draft is good for the plan that it was written under, and the next plan takes it over."""
+    if of_rebuild:
+        return f"grd{state.rebuilding_as[3:]}"
+    return f"grd-{index_tag(state.name)}-v{state.version}-"
 
 
-def delete_drafts(lease: Lease, kept: list[str]) -> None:
-    """All but those with one of some bases. What was staged goes too."""
-    ids = [_prefix(lease.tag) + basis for basis in kept]
-    prefixes = [_prefix(lease.tag), f"grs-{lease.tag}-"]
-    while (
-        lease.write(_CYPHER["delete_drafts"], prefixes=prefixes, kept=ids, most=_BATCH)[0][
-            "deleted"
-        ]
-        == _BATCH
-    ):
-        pass
+def delete_drafts(lease: Lease) -> None:
+    """All but those of a rebuild that goes on. What was staged goes too."""
+    kept = draft_prefix(lease.state, of_rebuild=True) if lease.state.rebuilding_as else None
+    prefixes = [f"grd-{lease.tag}-", f"grs-{lease.tag}-"]
+    statement, deleted = _CYPHER["delete_drafts"], _BATCH
+    while deleted == _BATCH:
+        deleted = lease.write(statement, prefixes=prefixes, kept=kept, most=_BATCH)[0]["deleted"]
 
 
 class DraftSaver:
     """Drafts that arrive during one commit share the next. `on_saved` gets them."""
 
-    def __init__(self, lease: Lease, on_saved: Callable[[list[Draft]], None]) -> None:
+    def __init__(self, lease: Lease, prefix: str, on_saved: Callable[[list[Draft]], None]) -> None:
         self._lease = lease
+        self._prefix = prefix
         self._on_saved = on_saved
         self._unsaved: dict[str, Draft] = {}
         self._committing = threading.Lock()
 
     def save(self, draft: Draft) -> None:
         """Returns once the draft is committed."""
-        self._unsaved[draft.basis] = draft
+        self._unsaved[id := draft.report.community_id] = draft
         with self._committing:
-            if draft.basis not in self._unsaved:
+            if id not in self._unsaved:
                 return
             batch = list(self._unsaved.copy().values())
-            save_drafts(self._lease, batch)
+            _save_drafts(self._lease, self._prefix, batch)
             for saved in batch:
-                del self._unsaved[saved.basis]
+                del self._unsaved[saved.report.community_id]
             self._on_saved(batch)
 
 
@@ -78,9 +74,10 @@ def load_rebuild(database: Database, state: IndexState) -> StoredPlan:
     return load_plan(database, state.rebuilding_as) if state.rebuilding_as else {}
 
 
-def save_rebuild(lease: Lease, plan: StoredPlan) -> None:
+def save_rebuild(lease: Lease, plan: StoredPlan, drafts: list[Draft]) -> None:
     """The index names the tree only once all of it is there."""
     prefix = f"grb-{lease.tag}-{uuid4().hex[:8]}-"
+    _save_drafts(lease, f"grd{prefix[3:]}", drafts)
     for batch in batched(plan.values(), _BATCH, strict=False):
         rows = [planned.properties(prefix, lease.index) for planned in batch]
         lease.write(_CYPHER["save_plan"], rows=rows)
@@ -94,5 +91,7 @@ def delete_ended_rebuilds(lease: Lease) -> None:
         pass
 
 
-def _prefix(tag: str) -> str:
-    return f"grd-{tag}-"
+def _save_drafts(lease: Lease, prefix: str, drafts: list[Draft]) -> None:
+    for batch in batched(drafts, _BATCH, strict=False):
+        rows = [(prefix + draft.report.community_id, draft.model_dump_json()) for draft in batch]
+        lease.write(_CYPHER["save_drafts"], rows=rows)

@@ -13,13 +13,13 @@ _CYPHER = statements.load("removal")
 
 def empty_index(lease: Lease) -> None:
     """Remove all but an index's own node, with its recipe, and its runs."""
-    lease.step("drop", root_id=None, version=lease.state.version + 1)
+    lease.step("drop", root_id=None, rebuilding_as=None, version=lease.state.version + 1)
     for vector_property in lease.state.vector_properties:
         drop_vector_index(lease.database, vector_property)
     for name in ("communities", "passages", "plans", "changes"):
         while lease.write(_CYPHER[name], tag=lease.tag, most=_BATCH)[0]["deleted"]:
             pass
-    delete_drafts(lease, [])
+    delete_drafts(lease)
     lease.step("empty", **emptying())
 
 

@@ -87,3 +87,14 @@ def test_a_loss_that_stands_is_purged_with_no_ones_help(graph, index):
     graph.run("MATCH (i:GraphRAGIndex) SET i.withheld_at = i.withheld_at - duration('P3D')")
     assert index.refresh(paced=True).exit_status == ExitStatus.OK
     assert_fresh(graph)
+
+
+@pytest.mark.parametrize("is_erased", [False, True])
+def test_a_new_mapping_is_blamed_only_for_its_own_loss(graph, index, open_index, is_erased):
+    if is_erased:
+        graph.run("MATCH (n:__Entity__) WHERE n.id >= 'v2' DETACH DELETE n")
+    entry = {"label": "__Entity__", "key": "id", "where": "n.id < 'v2'"}
+    narrowed = open_index(mapping={"entities": [entry]})
+    assert narrowed.refresh().exit_status == ExitStatus.WITHHELD
+    graph.run("MATCH (i:GraphRAGIndex) SET i.withheld_at = i.withheld_at - duration('P3D')")
+    assert (narrowed.refresh().exit_status == ExitStatus.OK) == is_erased

@@ -111,6 +111,27 @@ def test_a_failed_rebuild_leaves_the_old_version_and_is_resumed(graph, model, in
     assert smaller.refresh(rebuild=True).runs[0].reports_reused == 0
 
 
+def test_an_interrupted_rebuild_keeps_drafts_that_gained_and_purges_the_void(
+    graph, model, index, open_index
+):
+    smaller = open_index(leaf_tokens=300, concurrency=1)
+    model.script = lambda call: Reply(status=401) if call.number >= 3 else None
+    with pytest.raises(ModelError):
+        smaller.refresh(rebuild=True)
+    gone, grown = (call.records["e1"].partition(":")[0] for call in model.calls[:2])
+    graph.run("MATCH (n {id: $id}) SET n.description = 'Gone.'", id=gone)
+    graph.run("MATCH (n {id: $id}) SET n.description = n.description + ' Sings.'", id=grown)
+    with pytest.raises(ModelError):
+        smaller.refresh()
+    assert f"{gone}x" not in graph.our_text()
+    model.script = None
+    model.reset()
+    smaller.refresh()
+    assert len(model.calls_of("amendment")) == 1
+    assert len(model.calls_of("report")) == len(published(graph)) - 2
+    assert_fresh(graph)
+
+
 def test_text_deleted_between_two_tries_leaves_the_drafts(graph, model, open_index):
     graph.add_villages()
     index = open_index(concurrency=1)

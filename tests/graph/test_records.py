@@ -9,6 +9,7 @@ from neo4j_graphrag_ext.graph.records import (
     key_of,
     kind_of,
     relationship,
+    slot_of,
 )
 from tests.build.planning.sketches import Link, Sketch
 
@@ -79,7 +80,8 @@ def test_an_id_lasts_through_edits_and_the_digest_does_not():
     before = Sketch({"a": "old", "b": "old"}, [Link("a", "b", "old")]).graph()
     after = Sketch({"a": "new", "b": "new"}, [Link("a", "b", "new")]).graph()
     for old, new in zip(before, after, strict=True):
-        assert old.id == new.id and old.digest != new.digest
+        lasting = slot_of if old.kind == "relationship" else int  # it has no key of its own
+        assert lasting(old.id) == lasting(new.id) and old.digest != new.digest
 
 
 def test_a_rename_changes_a_relationship_even_if_its_text_stays():

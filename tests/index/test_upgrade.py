@@ -147,6 +147,14 @@ def test_tenants_and_the_drafts_of_an_unfinished_refresh(graph, model, load):
     assert "bobv0p1x" not in graph.our_text()
 
 
+def test_a_first_build_that_never_published_is_purged_with_no_model(graph, load):
+    index = load("first build", model=None)
+    graph.run("MATCH (n:__Entity__) SET n.description = 'Gone.'")
+    with pytest.raises(SettingsError):
+        index.refresh()
+    assert "ledger" not in graph.our_text()
+
+
 @pytest.mark.parametrize("name", ["first build", "rebuild"])
 def test_an_unfinished_build_goes_on(graph, model, load, name):
     index = load(name, leaf_tokens=300 if name == "rebuild" else 600)

@@ -177,3 +177,14 @@ def test_a_refused_amendment_leaves_the_report_standing(graph, model, open_index
     assert [index.refresh().exit_status for _ in range(2)] == [ExitStatus.PARTIAL] * 2
     assert (kinds(graph).keys(), len(model.calls_of("amendment"))) == ({"model"}, 1)
     assert index.entity("v2p3").entities[0].leaf.freshness == "behind"
+
+
+def test_a_failure_ends_with_the_record_that_was_refused(graph, model, open_index):
+    graph.add_villages()
+    index = open_index(**SMALL)
+    index.refresh()
+    graph.run("MATCH (n {id: 'v2p3'}) CREATE (n)-[:RELATED {description: 'Brews poison.'}]->(n)")
+    model.script = balking_at("poison")
+    assert index.refresh().exit_status == ExitStatus.PARTIAL
+    graph.run("MATCH ()-[r {description: 'Brews poison.'}]->() DELETE r")
+    assert index.refresh().exit_status == ExitStatus.OK

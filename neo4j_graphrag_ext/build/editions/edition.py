@@ -114,6 +114,7 @@ class Edition:
                 stale.append(community)
                 changed.add(community)
         self.reports.fetch(c.id for community in stale for c in (community, *community.children))
+        self.touched.update(stale)
         for community in stale:
             self.put_extract(community)
 

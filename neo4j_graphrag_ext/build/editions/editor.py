@@ -8,7 +8,7 @@ import numpy as np
 from neo4j_graphrag_ext.build.clustering.edges import Edges, Integers
 from neo4j_graphrag_ext.build.editions.edition import Edition
 from neo4j_graphrag_ext.build.editions.reports import Reports
-from neo4j_graphrag_ext.build.editions.succession import Succession
+from neo4j_graphrag_ext.build.editions.succession import Cut, Succession
 from neo4j_graphrag_ext.build.planning.difference import compare
 from neo4j_graphrag_ext.build.planning.limits import Limits
 from neo4j_graphrag_ext.build.planning.planner import Rules, plan_tree
@@ -38,7 +38,6 @@ class Editor:
         self.may_cluster = True
         self.has_clustered = False
         self._request, self._state, self._graph = request, state, graph
-        self._succession = succession
         self._stamp = max(round(request.started_at.timestamp() * 1000), state.stamp + 1)
         self._stamps = succession.stamps(self._stamp)
         self._edges = edges_of(graph)
@@ -56,10 +55,15 @@ class Editor:
         counted = partial(measure, counter=services.counter)
         self._rules = Rules(state.name, limits, counted, self._leiden)
 
-    def synced_tree(self, start: StoredPlan | None = None) -> Tree:
-        """The published tree with today's records. `start` is a later plan of it."""
-        succession = self._succession
+    def edition_after(
+        self, succession: Succession, reports: Reports, start: StoredPlan | None, cut: Cut
+    ) -> Backlog:
+        """A planned edition with today's records. `start` is a later plan of its tree."""
+        backlog = self._backlog_of(self._tree_after(succession, start), reports)
+        succession.carry_into(backlog.edition, cut)
+        return backlog
 
+    def _tree_after(self, succession: Succession, start: StoredPlan | None) -> Tree:
         def is_written(leaf: Community) -> bool:
             if start or not self._request.has_model:
                 return True
@@ -73,12 +77,11 @@ class Editor:
         difference = compare(self._graph, start) if start else succession.difference
         return plan_tree(self._graph, self._edges, start or succession.plan, difference, rules)
 
-    def new_tree(self, begun: StoredPlan | None = None) -> Tree:
-        """Clustered as a whole, or as an earlier try had `begun` it."""
-        plan = begun or {}
-        return plan_tree(self._graph, self._edges, plan, compare(self._graph, plan), self._rules)
+    def trial_tree(self) -> Tree:
+        """Clustered as a whole."""
+        return plan_tree(self._graph, self._edges, {}, compare(self._graph, {}), self._rules)
 
-    def backlog_of(self, tree: Tree, reports: Reports) -> Backlog:
+    def _backlog_of(self, tree: Tree, reports: Reports) -> Backlog:
         request = self._request
         composer = Composer(tree, self._writing, request.services.settings.prompt_tokens)
         edition = Edition(tree, reports, composer, request.recipe.style, self._stamp, self._stamps)
@@ -86,7 +89,7 @@ class Editor:
 
     def price_of(self, tree: Tree) -> StageUsage:
         """What all the reports of a new tree would take."""
-        return estimate(self.backlog_of(tree, Reports()).owed())
+        return estimate(self._backlog_of(tree, Reports()).owed())
 
     def _leiden(self, edges: Edges, gamma: float) -> tuple[Integers, Integers]:
         if not self.may_cluster:

@@ -142,7 +142,7 @@ class Succession:
         """By leaf, when the oldest of the text that it has lost was added."""
         since: dict[str, int] = {}
         for id, old in self.difference.outdated.items():
-            if not (old.successor and keeps_all(self.old_texts[id], old.successor)):
+            if not (old.successor and keeps_all(self.old_texts.get(id, ""), old.successor)):
                 since[old.leaf_id] = min(self._added(id), since.get(old.leaf_id, 2**63))
         return since
 

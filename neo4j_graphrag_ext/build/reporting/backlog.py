@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from neo4j_graphrag_ext.build.editions.edition import Edition
+from neo4j_graphrag_ext.build.editions.edition import Edition, revise
 from neo4j_graphrag_ext.build.planning.tree import Community
 from neo4j_graphrag_ext.build.reporting.context import (
     measure,
@@ -103,6 +103,12 @@ class Backlog:
         is_worn = lineage.amended + news >= most or len(lineage.findings) >= _MOST_FINDINGS
         fits = self._tokens(community, "amend", expected) <= self.edition.composer.limit
         return "amend" if fits and not is_worn else "afresh"
+
+    def forget_needless_failures(self) -> None:
+        """What the model balked at may have gone, and left nothing to try again."""
+        for community in self.edition.communities.values():
+            if community.lineage.is_failed and not self.way(community):
+                revise(community, is_failed=False)
 
     def news(self, community: Community) -> int:
         """In the unit of `Lineage.amended`."""

@@ -45,7 +45,6 @@ class Writer:
     model: Model
     model_name: str
     meter: Meter
-    basis_of: Callable[[Community], str]
     save_draft: Callable[[Draft], None]
     when_idle: Callable[[], None]
     """Runs between starting calls and waiting for them, so that it holds none up."""
@@ -144,7 +143,7 @@ class Writer:
         composer = self.backlog.edition.composer
         report, successors = amended(composer, community, old, prompt, reply.value)
         self.amendments += 1
-        return self._draft(community, report, reply, lineage, successors)
+        return self._draft(report, reply, lineage, successors)
 
     def _write_afresh(
         self, asked: ReportPrompt, old: Report, below: dict[Community, Report], lineage: Lineage
@@ -164,13 +163,10 @@ class Writer:
             reply = self.model.complete(self.model_name, asked.prompt, parse_report, self.meter)
         report = composer.report(asked, reply.value)
         findings = _dated(report.findings, old, community.lineage.is_first)
-        return self._draft(
-            community, report.model_copy(update={"findings": findings}), reply, lineage
-        )
+        return self._draft(report.model_copy(update={"findings": findings}), reply, lineage)
 
     def _draft(
         self,
-        community: Community,
         report: Report,
         reply: Reply[Any],
         lineage: Lineage,
@@ -187,7 +183,6 @@ class Writer:
             report=report.model_copy(update=paid),
             lineage=describing(report, lineage).model_copy(update={"paid_at": now}),
             successors=successors or {},
-            basis=self.basis_of(community),
         )
 
     def _adopt_arrivals(self) -> None:

@@ -1,5 +1,5 @@
 // name: drafts
-MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix AND d.draft IS NOT NULL
+MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH $prefix
 RETURN d.draft AS draft
 
 // name: save_drafts
@@ -11,7 +11,8 @@ RETURN 1
 $$LEASED
 CALL () {
   UNWIND $prefixes AS prefix
-  MATCH (d:GraphRAGDraft) WHERE d.id STARTS WITH prefix AND NOT d.id IN $kept
+  MATCH (d:GraphRAGDraft)
+  WHERE d.id STARTS WITH prefix AND ($kept IS NULL OR NOT d.id STARTS WITH $kept)
   WITH d LIMIT $most
   DETACH DELETE d RETURN count(*) AS deleted
 }

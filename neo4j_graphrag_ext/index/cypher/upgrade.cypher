@@ -5,7 +5,8 @@ RETURN coalesce(i.unfinished, false) AS unfinished, coalesce(i.epoch, 0) AS epoc
 
 // name: published
 MATCH (c:GraphRAGCommunity {index: $index})-[:GRAPHRAG_HAS_REPORT]->(r:GraphRAGReport)
-RETURN c.id AS id, c.parent_id AS parent_id, c.leaf AS leaf, r.kind AS kind, r.tokens AS tokens,
+RETURN c.id AS id, c.parent_id AS parent_id, c.passage_ids AS passage_ids,
+       r.kind AS kind, r.tokens AS tokens,
        r.fingerprint AS fingerprint, r.digest AS digest, r.version AS version,
        CASE r.kind WHEN 'model' THEN r.written_at END AS paid_at,
        size(r.left_out_record_ids) AS left_out,

@@ -23,7 +23,8 @@ CREATE (a)-[:RELATED {description: 'Lends twin1x.'}]->(b),
        (a)<-[:ABOUT]-(:__Claim__ {id: 'c1', description: 'Is said to cheat, claim1x.'}),
        (:Chunk {id: 'chunk', document: 'diary'})-[:MENTIONS]->(a),
        (c)<-[:RELATED]-(:__Entity__ {id: '行者', description: '取经的人 han1x'})
-SET c.description = reduce(text = 'Tells long1x', n IN range(1, 700) | text + ' tale' + n) + '.'"""
+SET a.name = 'Alex', b.name = 'Alex',
+    c.description = reduce(text = 'Tells long1x', n IN range(1, 700) | text + ' tale' + n) + '.'"""
 
 
 def dump(graph):
