@@ -87,7 +87,7 @@ def interpret(status: int, body: Any, headers: dict[str, str], secrets: list[str
     rows = (row for row in _MEANINGS if status in row[0] and re.search(row[1], words))
     meaning = next((row[2] for row in rows), "rejected")
     if meaning == "wait" or (status == 402 and wait is not None):
-        timed_out = status in (504, 524)  # at a gateway, with the model still at work
+        timed_out = status in (408, 504, 524)  # at a gateway, with the model still at work
         return TransientFailure(f"answered {status}", detail, status, wait, may_be_billed=timed_out)
     return meaning(detail) if callable(meaning) else Rejection(detail, words, meaning)
 

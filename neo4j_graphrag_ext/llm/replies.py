@@ -80,8 +80,11 @@ def _repaired(text: str) -> Any:
         parsed, repairs = cast(Any, json_repair.loads(text, logging=True))
     except ValueError, RecursionError:
         return None
-    # Some servers end a reply that broke off as if it were whole. Its last list is still open.
-    if repairs and "missed the closing ]" in repairs[-1]["text"]:
+    # Some servers end a reply that broke off as if it were whole. A list or string is still open.
+    last = repairs[-1] if repairs else {"text": "", "context": ""}
+    is_at_end = len(last["context"]) <= 10  # it shows ten characters on each side
+    is_open = re.search(f"missed the closing {'(]|quote)' if is_at_end else ']'}", last["text"])
+    if is_open or re.search(r'("\s*:|[^}],|,\s*"\w+")\s*$', text):  # or a value is to come
         raise Garbled("it was cut off")
     return parsed
 

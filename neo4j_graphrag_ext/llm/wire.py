@@ -1,5 +1,6 @@
 """The two requests, by the SDK. Its errors become ours, and no field of a reply is trusted."""
 
+import math
 import re
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ type Request = dict[str, Any]
 
 _SECRET_NAME = re.compile("auth|key|token|secret", re.IGNORECASE)
 _STATUS = re.compile(r"[45]\d\d")
+_IDLE_DROP_SECONDS = 1  # a connection that was dropped while idle fails sooner, and costs nothing
 _ENDINGS = {  # by finish reason. Any other is "broken off"
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token"), "complete"),
     **dict.fromkeys(("length", "max_tokens"), "cut off"),
@@ -106,15 +108,18 @@ def _response(client: Any, resource: Any, request: Request) -> Iterator[Any]:
                 raise httpx2.ReadTimeout("The reply was still arriving.")
             yield chunk
 
-    deadline = time.monotonic() + client.timeout.read
+    class SecondsLeft:  # httpcore hands this one timeout to the socket before each read
+        def __index__(self) -> int:
+            return max(math.ceil(deadline - time.monotonic()), 1)
+
+    deadline = (sent := time.monotonic()) + client.timeout.read
     response: Any = None
     try:
         with resource.with_streaming_response.create(**request) as response:
             if "html" in response.headers.get("content-type", ""):
                 remedy = "Check OPENAI_BASE_URL, which usually ends in /v1."
                 raise ModelError(f"The model server answered with a web page. {remedy}")
-            timeouts = response.http_request.extensions["timeout"]
-            timeouts["read"] = max(deadline - time.monotonic(), 0.01)
+            response.http_request.extensions["timeout"]["read"] = SecondsLeft()
             response.http_response.iter_bytes = until_the_deadline
             yield response
     except (openai.APIConnectionError, httpx2.RequestError) as error:
@@ -124,14 +129,16 @@ def _response(client: Any, resource: Any, request: Request) -> Iterator[Any]:
             raise TransientFailure("could not be reached", detail, unreached=True) from None
         is_slow = isinstance(cause, httpx2.TimeoutException)
         reason = "did not answer within `timeout`" if is_slow else "hung up"
-        raise TransientFailure(reason, detail, may_be_billed=is_slow or bool(response)) from None
+        is_billed = is_slow or bool(response) or time.monotonic() - sent > _IDLE_DROP_SECONDS
+        raise TransientFailure(reason, detail, may_be_billed=is_billed) from None
     except openai.APIError as error:
         status, headers = int(code) if _STATUS.fullmatch(code := str(error.code)) else 502, {}
         if isinstance(error, openai.APIStatusError):  # otherwise a gateway sent it under 200
             status, headers = error.status_code, dict(error.response.headers)
         raise interpret(status, error.body or error.message, headers, _secrets(client)) from None
     except ValueError as error:
-        raise TransientFailure("sent what could not be read", type(error).__name__) from None
+        reason, detail = "sent what could not be read", type(error).__name__
+        raise TransientFailure(reason, detail, may_be_billed=bool(response)) from None
 
 
 def _json_of(response: Any) -> Any:

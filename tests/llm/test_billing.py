@@ -1,5 +1,6 @@
 """All that a provider may bill is counted, and nothing is paid for twice."""
 
+import select
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -81,8 +82,13 @@ def test_cache_writes_cost_a_quarter_more_and_are_then_turned_off(model, caller)
 
 
 @pytest.mark.parametrize("task", ["report", "answer", "embed"])
-@pytest.mark.parametrize("reply", [Reply(delay=3), Reply(status=504)])
-def test_a_call_that_timed_out_is_counted(reply, task, model, caller, short_pauses):
+@pytest.mark.parametrize(
+    "reply",
+    [Reply(delay=3), Reply(status=504), Reply(status=408), Reply(body='{"choices": [{"mess')],
+)
+def test_a_call_that_timed_out_or_could_not_be_read_is_counted(
+    reply, task, model, caller, short_pauses
+):
     model.script = lambda call: reply
     run = caller(timeout=0.3, tries=2)
     with pytest.raises(ModelOutageError):
@@ -91,6 +97,14 @@ def test_a_call_that_timed_out_is_counted(reply, task, model, caller, short_paus
     assert used.calls == 2
     assert used.prompt_tokens > 0
     assert used.output_tokens == (0 if task == "embed" else 1400)
+
+
+@pytest.mark.parametrize(("delay", "calls"), [(0, 1), (1.2, 2)])
+def test_a_hang_up_is_counted_unless_it_comes_at_once(delay, calls, model, caller, short_pauses):
+    model.script = in_turn(Reply(delay=delay, disconnect=True))
+    run = caller()
+    run.report()
+    assert run.meter.usage.calls == calls
 
 
 def test_so_timeouts_end_at_the_cap(model, caller, short_pauses):
@@ -142,6 +156,30 @@ def test_keep_alive_bytes_do_not_put_off_the_timeout(task, caller):
         run = caller(openai_base_url=url, timeout=0.5, tries=1)
         with pytest.raises(ModelOutageError, match="within `timeout`"):
             getattr(run, task)()
+
+
+class FallingSilent(BaseHTTPRequestHandler):
+    """Sends a sign of life late in the call, and another only if the client goes on waiting."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response_only(200)
+        self.end_headers()
+        time.sleep(2.5)
+        self.wfile.write(b"\n")
+        self.server.was_left = bool(select.select([self.connection], [], [], 2)[0])
+
+
+def test_nor_does_a_late_one_start_it_again(caller):
+    with ThreadingHTTPServer(("127.0.0.1", 0), FallingSilent) as server:
+        server.daemon_threads = False  # so that closing waits for the handler
+        threading.Thread(target=server.handle_request).start()
+        run = caller(
+            openai_base_url=f"http://127.0.0.1:{server.server_port}/v1", timeout=3, tries=1
+        )
+        with pytest.raises(ModelOutageError, match="within `timeout`"):
+            run.report()
+    assert server.was_left
 
 
 def test_the_index_keeps_what_its_model_needs(graph, model, open_index):

@@ -89,6 +89,16 @@ def test_no_points_is_a_reply_and_no_text_is_not():
             parse_points(content)
 
 
+@pytest.mark.parametrize("text", ["Ada was", "Ada, who", 'Ada said "no", {so} [e1] it'])
+def test_a_reply_that_ends_within_a_field_after_its_list_is_cut_off(text):
+    start, last = JSON[:-1], f', "summary": {json.dumps(text)}'
+    for end in range(1, len(last)):
+        with pytest.raises(Garbled, match="cut off"):
+            parse_report(start + last[:end])
+    assert parse_report(start + last).summary.startswith("Ada")
+    assert parse_report(start + ', "summary": "A 12" pipe"}').summary.startswith("A 12")
+
+
 def test_no_start_of_a_reply_passes_for_the_whole():
     for end in range(len(JSON) - 1):
         with pytest.raises(Garbled):
