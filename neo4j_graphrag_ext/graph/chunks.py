@@ -23,7 +23,7 @@ class Chunk:
 def read_chunks(
     database: Database, mapping: Mapping, tenant: str | None, keys: list[str]
 ) -> list[Chunk]:
-    """Leaves out a chunk that also tells of what the mapping or the tenant holds back."""
+    """Leaves out a chunk that also tells of what is deleted, filtered out or another tenant's."""
     sources = mapping.sources
     if not (sources and sources.text and keys):
         return []
@@ -49,7 +49,7 @@ def _statement(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> 
     key, text = (statements.property_of("c", name) for name in (sources.key, sources.text))
     linked = f"[(c)-[:{statements.any_of(sources.links)}]-(e) | e]"
     conditions = [
-        f"NOT {statements.of_another_tenant('c', mapping, tenant)}",
+        statements.is_own_chunk(mapping, sources, tenant),
         f"NOT {statements.is_shared(mapping, sources, tenant)}",
         *(
             f"none(n IN {linked} WHERE {statements.is_labelled('n', part)} "

@@ -114,9 +114,9 @@ def is_relationship(mapping: Mapping, part: RelationshipMapping) -> str:
     return f"{has_type} AND {condition(part.where)} AND {is_live('r', part)}"
 
 
-def is_live(variable: str, part: Entry) -> str:
+def is_live(variable: str, part: Entry | None = None) -> str:
     """Leaves out what its writer has marked as deleted, unless the entry reads that mark itself."""
-    named = {*part.properties, *part.values, *re.findall(r"\w+", part.where)}
+    named = {*part.properties, *part.values, *re.findall(r"\w+", part.where)} if part else ()
     marks = {name: f"{variable}.{name}" for name in DELETION_MARKS if name not in named}
     if flag := marks.get("deleted"):  # as a number it may count something, such as lines
         marks["deleted"] = f"nullIf({flag}, 1)"
@@ -213,14 +213,23 @@ def _chunk_texts(
 
 def chunk_pattern(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
     return (
-        f"(n)-[:{any_of(sources.links)}]-(c:{quote(sources.label)}) "
-        f"WHERE NOT {of_another_tenant('c', mapping, tenant)}"
+        f"(n)-[mention:{any_of(sources.links)}]-(c:{quote(sources.label)}) "
+        f"WHERE {is_live('mention')} AND {is_own_chunk(mapping, sources, tenant)}"
     )
 
 
+def is_own_chunk(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
+    """Whether the chunk `c` is no other tenant's, and neither it nor its document is deleted."""
+    tests = [f"NOT {of_another_tenant('c', mapping, tenant)}", is_live("c")]
+    if sources.document_links:
+        documents = f"[(c)-[:{any_of(sources.document_links)}]-(d) | d]"
+        tests.append(f"all(document_node IN {documents} WHERE {is_live('document_node')})")
+    return " AND ".join(tests)
+
+
 def is_shared(mapping: Mapping, sources: SourceMapping, tenant: str | None) -> str:
-    """Whether the chunk `c` is also about an entity that a filter or a tenant keeps out."""
-    if tenant is None and not any(part.where for part in mapping.entities):
+    """Whether the chunk `c` is also about an entity that is deleted, filtered or another's."""
+    if not any(part.label for part in mapping.entities):
         return "false"
     return (
         f"any(n IN [(c)-[:{any_of(sources.links)}]-(e) "

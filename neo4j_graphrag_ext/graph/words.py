@@ -79,6 +79,12 @@ def ownership(name: str) -> Ownership:
     return next(found, Ownership.CATEGORY if _CATEGORIES.search(spelt) else Ownership.UNMARKED)
 
 
+def is_ambiguous(name: str) -> bool:
+    """A `namespace` is an owner in a store of memories, and a category in an ontology."""
+    rest, _, last = snake(name).rpartition("_")
+    return last in ("namespace", "namespaces") and ownership(rest) < Ownership.POSSIBLE
+
+
 def owner_pattern(label: str) -> str | None:
     """`Tenant*` for `Tenant_acme`, and `*Workspace` for `AcmeWorkspace`."""
     if match := _OWNER_LABEL.fullmatch(label):

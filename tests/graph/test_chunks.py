@@ -41,6 +41,23 @@ def test_a_chunk_is_held_back_with_whatever_it_tells_of(graph, texts):
         assert set(KEYS) - texts(KEYS, **{setting: "n.hidden IS NULL"}).keys() == {"secret"}
 
 
+def test_what_is_deleted_is_neither_shown_nor_quoted(graph, read):
+    graph.run("""
+        CREATE (ada:Person {id: 'Ada'}), (bo:Person {id: 'Bo', deleted: true}),
+               (:Chunk {id: 'own', text: 'Ada weaves.'})-[:MENTIONS]->(ada),
+               (bo)<-[:MENTIONS]-(:Chunk {id: 'shared', text: 'Ada met Bo.'})-[:MENTIONS]->(ada),
+               (:Chunk {id: 'secret', text: 'Ada lied.', deleted: true})-[:MENTIONS]->(ada),
+               (:File {name: 'f', deleted_at: datetime()})<-[:IN]-
+               (:Chunk {id: 'theirs', text: 'Ada fled.'})-[:MENTIONS]->(ada)
+    """)
+    sources = SOURCES | {"document": [], "document_links": "IN", "document_name": "name"}
+    mapping = {"entities": {"label": "Person", "key": "id"}, "sources": sources}
+    shown = read_chunks(Database(graph.driver, None), Mapping(**mapping), None, KEYS)
+    assert [chunk.key for chunk in shown] == ["own"]
+    [line] = read(mapping=mapping, excerpts=True)
+    assert [word for word in ("weaves", "met", "lied", "fled") if word in line] == ["weaves"]
+
+
 def test_a_numbered_chunk_is_found_within_its_document(graph, texts):
     graph.run("""
         CREATE (:Chunk {id: 1, file: 'a', text: 'one'}), (:Chunk {id: 1, file: 'b', text: 'two'}),

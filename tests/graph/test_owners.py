@@ -79,6 +79,56 @@ def test_two_owners_that_cross_name_an_index_together(graph, read_all):
     assert {(len(s.entities), len(s.relationships)) for s in scopes.values()} == {(3, 3)}
 
 
+@pytest.fixture
+def crossed(graph):
+    """`crossed("org", "user")` gives each of two orgs its own users 1 and 2."""
+
+    def mark(outer, inner):
+        for one, other in ("a1", "a2", "b1", "b2"):
+            graph.add_villages(1, people=3, prefix=one + other, **{outer: one, inner: other})
+
+    return mark
+
+
+def test_a_weaker_owner_is_kept_beside_a_stronger(crossed, read_all):
+    crossed("customer_id", "user_id")
+    assert sides(read_all()) == {"1/a": {"a"}, "2/a": {"a"}, "1/b": {"b"}, "2/b": {"b"}}
+
+
+@pytest.mark.parametrize("names", [("account_id", "namespace"), ("company", "user_id")])
+def test_a_doubtful_owner_beside_a_clear_one_is_asked_about(names, crossed, read_all):
+    crossed(*names)
+    with pytest.raises(UnclearOwnerError) as error:
+        read_all()
+    assert [len(read_all(**lines)) for lines in lines_of(error)] == [4, 2]
+
+
+def test_sessions_within_an_owner_ask_nothing(graph, read_all):
+    for session in ("a1", "a2", "b1"):
+        graph.add_villages(1, prefix=session, user_id=session[0], session=session)
+    assert sides(read_all()) == {"a": {"a"}, "b": {"b"}}
+
+
+@pytest.mark.parametrize("mark", ["n.tenant_id = 'acme'", "n.user_id = 'ana'", "n:Tenant_acme"])
+def test_one_owner_beside_entities_that_name_none_is_asked_about(mark, two, graph, read_all):
+    two(f"FOREACH (_ IN CASE n.side WHEN 'a' THEN [1] END | SET {mark})")
+    with pytest.raises(UnclearOwnerError, match="the others have none") as error:
+        read_all()
+    apart, together = (list(sides(read_all(**lines)).values()) for lines in lines_of(error))
+    assert (apart, together) == ([{"a"}], [{"a", "b"}])
+    graph.run("MATCH (a:__Entity__ {id: 'av0p0'}), (b:__Entity__) CREATE (a)-[:KNOWS]->(b)")
+    assert list(read_all()) == [None]
+
+
+def test_a_namespace_is_asked_about_and_the_index_is_kept(two, graph, open_index):
+    two("SET n.namespace = 'a'")
+    open_index(extractive=True).refresh()
+    graph.run("MATCH (n:__Entity__) SET n.namespace = left(n.id, 1)")
+    with pytest.raises(UnclearOwnerError, match='tenant_property = "namespace"'):
+        open_index(extractive=True).refresh()
+    assert [one.index for one in open_index().status().indexes] == ["default"]
+
+
 def test_a_workspace_and_a_tenant_that_cross_do_so_too(graph, read_all):
     for workspace, tenant in (("north", "a"), ("north", "b"), ("south", "a")):
         graph.run(WRITERS["lightrag"])
@@ -166,6 +216,46 @@ def test_a_query_has_to_name_the_owner(two, read):
     with pytest.raises(UnclearOwnerError, match="cannot be split"):
         read(mapping=mapping(""))
     assert len(read(mapping=mapping("WHERE n.tenant = 'a'"))) == 8
+
+
+def queried(*matches):
+    entities = [{"query": f"MATCH {match} RETURN n.id AS key"} for match in matches]
+    return {"entities": entities, "relationships": []}
+
+
+def test_each_query_has_to_name_every_owner(crossed, read):
+    crossed("org", "user")
+    own = "(n:__Entity__ {org: 'a', user: '1'})"
+    assert len(read(mapping=queried(own))) == 3
+    links = {"query": f"MATCH {own}-->(m) RETURN n.id AS source, m.id AS target"}
+    for mapping in (
+        queried("(n:__Entity__ {org: 'a'})"),
+        queried("(n:__Entity__ {org: 'a'}) WHERE n.id <> 'users' // any user\n"),
+        queried("(n) WHERE n.id IS NOT NULL"),
+        queried(own, "(n:__Entity__)"),
+        queried(f"{own} RETURN n.id AS key UNION MATCH (n:__Entity__)"),
+        queried("(n:__Entity__)") | {"relationships": links},
+    ):
+        with pytest.raises(UnclearOwnerError, match="cannot be split"):
+            read(mapping=mapping)
+
+
+def test_a_query_may_select_one_owner_by_label(two, read):
+    two("SET n:$('Tenant_' + n.side)")
+    assert len(read(mapping=queried("(n:__Entity__:Tenant_a)"))) == 8
+    for matches in (
+        ["(n:__Entity__)"],
+        ["(n:Tenant_a|Tenant_b)"],
+        ["(n:Tenant_a)", "(n:Tenant_b)"],
+    ):
+        with pytest.raises(UnclearOwnerError, match="cannot be split"):
+            read(mapping=queried(*matches))
+
+
+def test_marked_labels_need_no_relationships(two, graph, read_all):
+    two("SET n:$('Tenant_' + n.side)")
+    graph.run("MATCH ()-[r]->() DELETE r")
+    assert sides(read_all()) == {"Tenant_a": {"a"}, "Tenant_b": {"b"}}
 
 
 def test_marked_labels_are_owners_and_take_in_later_ones(two, graph, read_all):

@@ -24,6 +24,8 @@ from neo4j_graphrag_ext.text import listed
 
 __all__ = ["UnclearOwnerError", "find_split", "has_new_owners", "is_chosen", "workspace_labels"]
 
+_STRING_OR_COMMENT = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)|//[^\n]*|/\*.*?\*/""", re.DOTALL)
+
 
 def find_split(database: Database, mapping: Mapping, convention: Split) -> Split:
     """The mapping's own split if that keeps all owners apart, and otherwise one that does.
@@ -65,23 +67,42 @@ def has_new_owners(database: Database, mapping: Mapping, shape: str) -> bool:
 
 
 def _require_one_owner(database: Database, mapping: Mapping) -> None:
-    """A query cannot be split, so it has to name the owner of the labels that it reads."""
-    cypher = "\n".join(mapping.queries)
-    named = {part.label for part in mapping.entities} | {
-        label
-        for label in labels_in(database)
-        if re.search(rf"[:|&]\s*`?{re.escape(label)}(?!\w)", cypher)
-    }
-    if not (entries := [EntityMapping(label=label, key="id") for label in sorted(named - {""})]):
+    """A query cannot be split, so each has to name the owner of the labels that are read."""
+    labels = labels_in(database)
+
+    def read_by(cypher: str) -> set[str]:
+        return {one for one in labels if re.search(rf"[:|&]\s*`?{re.escape(one)}(?!\w)", cypher)}
+
+    named = read_by("\n".join(mapping.queries))
+    for part in mapping.entities:
+        named.update((read_by(part.query) or labels) if part.query else [part.label])
+    if not (entries := [EntityMapping(label=label, key="id") for label in sorted(named)]):
         return
     try:
         split = OwnerSearch(database, Mapping(entities=tuple(entries)), Split()).split()
     except UnclearOwnerError as error:
         split = error.apart if isinstance(error.apart, Split) else Split()
-    # Returning the owner's id, as a key for instance, selects nobody.
-    selecting = "\n".join(query.rpartition("RETURN")[0] or query for query in mapping.queries)
-    if split and not any(name in selecting for name in split.properties):
+    selections = [text for part in mapping.entities for text in _selections(part)]
+    tenants = [
+        label
+        for label in filter(split.names, labels)
+        if any(_has_word(text, label) for text in selections)
+    ]
+    if (split.labels and len(tenants) != 1) or not all(
+        _has_word(text, name) for text in selections for name in (*split.properties, *tenants)
+    ):
         raise _unsplittable(split)
+
+
+def _selections(part: EntityMapping) -> list[str]:
+    """The text that chooses the nodes. Returning the owner's id, as a key, selects nobody."""
+    cypher = _STRING_OR_COMMENT.sub(r"\1", part.query or f"`{part.label}` {part.where}")
+    branches = re.split(r"(?i)\sUNION\s+(?=ALL|MATCH|OPTIONAL|CALL|WITH|UNWIND)", cypher)
+    return [re.sub(r"(?is)^(.*)\bRETURN\b.*", r"\1", branch) for branch in branches]
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
 
 
 def _unsplittable(split: Split) -> UnclearOwnerError:

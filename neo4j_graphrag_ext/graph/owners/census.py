@@ -90,7 +90,12 @@ class Census:
         [row] = self._database.read(f"{self._entities} RETURN [{counts}] AS counts")
         held = dict(zip(names, row["counts"], strict=True))
         if not is_whole:
-            joins |= self._joins([name for name in names if held[name]["values"] > 1], maxsize)[0]
+            varying = [
+                name
+                for name, one in held.items()
+                if one["values"] > 1 or 0 < one["holders"] < one["entities"]
+            ]
+            joins |= self._joins(varying, maxsize)[0]
         return {name: Spread(**held[name], **joins[name]) for name in names}
 
     def _joins(self, names: list[str], most: int) -> tuple[dict[str, Counter[str]], bool]:

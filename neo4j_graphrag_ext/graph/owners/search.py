@@ -1,5 +1,6 @@
 """Weighing each property and label that may be an owner, and choosing the split."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -13,10 +14,17 @@ from neo4j_graphrag_ext.graph.owners.verdicts import NEARLY_ALL, Verdict, is_rul
 from neo4j_graphrag_ext.graph.owners.workspaces import divide, spread_of
 from neo4j_graphrag_ext.graph.split import ANY_WORKSPACE, Split
 from neo4j_graphrag_ext.graph.validation import labels_in, properties_in
-from neo4j_graphrag_ext.graph.words import Ownership, is_id_name, owner_pattern, ownership
+from neo4j_graphrag_ext.graph.words import (
+    Ownership,
+    is_ambiguous,
+    is_id_name,
+    owner_pattern,
+    ownership,
+)
 from neo4j_graphrag_ext.text import counted, listed
 
 _WORKSPACES = Split(labels=(ANY_WORKSPACE,))
+_SET_OFF = re.compile(r"[^\W_][\W_]+[^\W_]")  # `Tenant_a`, unlike `TenantLease`
 LIGHTRAG = frozenset(["entity_id", "entity_type", "source_id"])
 
 
@@ -34,6 +42,11 @@ class _Candidate:
 
     def __str__(self) -> str:
         split, spread = self.split, self.spread
+        if spread.values == 1:
+            return (
+                f"{spread.holders:,} of {spread.entities:,} entities have the same {split}, "
+                f"the others have none, and the two share {counted(spread.loose, 'relationship')}."
+            )
         what = f"one of the labels {listed(split.labels)}"
         if split.properties:
             what = f"one of {spread.values:,} values of {split.properties[0]!r}"
@@ -68,6 +81,7 @@ class OwnerSearch:
         self._database = database
         self._mapping = mapping
         self._census = Census(database, mapping)
+        self._convention = convention
         self._known = mapping.split | convention
         self._keys = {part.key for part in mapping.entities}
         self._names = {
@@ -89,23 +103,28 @@ class OwnerSearch:
         if everything == self._mapping.split:
             return everything
         values = self._values(everything)
-        strong = [one.split for one in found if one.strength >= Ownership.LIKELY]
-        leading = [*self._known.parts, *(one for one in owners if one in strong)]
-        if any(not values.decides(Split(), part) for part in leading):
-            # Within an owner, projects or sessions are how that owner orders things.
-            owners = leading
-            found = [one for one in found if one.strength is Ownership.SURE]
         needed = self._known
         for owner in owners:
             needed |= owner
         choices = [self._mapping.split, *needed.parts, needed]
         split = next(one for one in choices if values.decides(one, needed))
+        has_several = not values.decides(Split(), split)
         for one in found:
+            if has_several and self._only_orders(one, split, values):
+                continue
             if one.spread.lists:
                 raise UnclearOwnerError(str(one), ONE_EACH, split)
-            if not values.decides(split, one.split):
+            if not values.decides(split, one.split, counts_none=one.spread.values == 1):
                 raise UnclearOwnerError(str(one), split | one.split, split)
         return split
+
+    def _only_orders(self, one: _Candidate, split: Split, values: _Values) -> bool:
+        """Whether a doubtful mark is how each owner orders its own things, as sessions are."""
+        if one.strength is Ownership.SURE or any(map(is_ambiguous, one.split.properties)):
+            return False
+        if self._convention and one.strength is Ownership.UNMARKED:
+            return True  # such as mem0's `agent_id`
+        return values.decides(one.split, split)
 
     def _require_none_around(self) -> None:
         """Writers that merge entities by name keep the tenant only on what surrounds them."""
@@ -146,19 +165,15 @@ class OwnerSearch:
     def _by_property(self) -> Iterator[_Candidate]:
         for name, spread in self._spreads.items():
             strength = self._names[name]
-            yield _Candidate(
-                Split((name,)), strength, judge(strength, spread, name in self._keys), spread
-            )
+            verdict = judge(strength, spread, name in self._keys)
+            if verdict is Verdict.OWNER and is_ambiguous(name):
+                verdict = Verdict.UNCLEAR
+            yield _Candidate(Split((name,)), strength, verdict, spread)
 
     def _by_label(self) -> Iterator[_Candidate]:
-        labels = labels_in(self._database)
-        spreads = {one: self._spread(filter(one.names, labels)) for one in owner_patterns(labels)}
-        # `TenantLease` and `TenantPayment` are types, and relationships join them.
-        spreads = {split: one for split, one in spreads.items() if one.inside > one.across}
-        for split, spread in spreads.items():
-            strength = ownership(split.labels[0])
-            yield _Candidate(split, strength, judge(strength, spread), spread)
-        if spreads:
+        marked = list(self._marked_labels())
+        yield from marked
+        if any(one.spread.values > 1 and one.verdict is not Verdict.CONTENT for one in marked):
             return
         entries = self._mapping.entities
         if self._names.keys() >= LIGHTRAG and all("entity_id" in (e.key, *e.name) for e in entries):
@@ -167,6 +182,20 @@ class OwnerSearch:
                 yield _Candidate(_WORKSPACES, Ownership.SURE, Verdict.OWNER, spread)
         elif _has_second_labels(self._sample):
             yield from self._unmarked_labels()
+
+    def _marked_labels(self) -> Iterator[_Candidate]:
+        labels = labels_in(self._database)
+        for split in owner_patterns(labels):
+            fitting = list(filter(split.names, labels))
+            spread, strength = self._spread(fitting), ownership(split.labels[0])
+            verdict = judge(strength, spread)
+            # `TenantLease` and `TenantPayment` are types, and relationships join them.
+            if spread.inside > spread.across or (
+                not spread.across and all(map(_SET_OFF.search, fitting))
+            ):
+                yield _Candidate(split, strength, verdict, spread)
+            elif not (spread.across or spread.loose or verdict is Verdict.CONTENT):
+                yield _Candidate(split, strength, Verdict.UNCLEAR, spread)
 
     def _unmarked_labels(self) -> Iterator[_Candidate]:
         """Labels that divide the graph, where other labels give types on both sides."""
@@ -210,22 +239,27 @@ class _Values:
 
     rows: list[tuple[Labels, dict[Split, str | None]]]
 
-    def decides(self, split: Split, other: Split) -> bool:
+    def decides(self, split: Split, other: Split, counts_none: bool = False) -> bool:
         """Whether no index of `split` would hold two values of any part of `other`."""
         seen: dict[tuple[object, ...], object] = {}
         for labels, values in self.rows:
             tenant = [values.get(part, labels or None) for part in split.parts]
             for part in other.parts if None not in tenant else []:
                 value = values.get(part, labels or None)
-                if value is not None and seen.setdefault((part, *tenant), value) != value:
+                is_counted = counts_none or value is not None
+                if is_counted and seen.setdefault((part, *tenant), value) != value:
                     return False
         return True
 
 
 def owner_patterns(labels: list[str]) -> list[Split]:
-    """Those that several labels fit, such as `Tenant*`."""
+    """Those that several labels fit, such as `Tenant*`. Of the surest, one label is enough."""
     patterns = Counter(filter(None, map(owner_pattern, labels)))
-    return [Split(labels=(pattern,)) for pattern, count in patterns.items() if count > 1]
+    return [
+        Split(labels=(pattern,))
+        for pattern, count in patterns.items()
+        if count > 1 or ownership(pattern) is Ownership.SURE
+    ]
 
 
 def _has_second_labels(sample: Sample) -> bool:

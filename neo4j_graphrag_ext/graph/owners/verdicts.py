@@ -21,14 +21,16 @@ class Verdict(Enum):
 
 def judge(strength: Ownership, spread: Spread, is_key: bool = False) -> Verdict:
     """`is_key` says that the property identifies the nodes of some label, as a customer's does."""
-    if spread.values < 2 or strength is Ownership.CATEGORY:
+    if not spread.values or strength is Ownership.CATEGORY:
         return Verdict.CONTENT
+    if spread.values == 1:
+        is_divided = not is_key and _has_nameless_owner(strength, spread)
+        return Verdict.UNCLEAR if is_divided else Verdict.CONTENT
     share = spread.holders / spread.entities
     # Two customers who order one product are joined by it. Two tenants only share a node.
     joins = spread.across + (0 if strength is Ownership.SURE else spread.loose)
     links = spread.inside + joins
-    is_apart = joins <= min(max(1, _NEXT_TO_NONE * links), _FEW * links)
-    divides = share >= NEARLY_ALL and is_apart and not spread.lists
+    divides = share >= NEARLY_ALL and _is_next_to_none(joins, links) and not spread.lists
     if strength is Ownership.SURE:
         return Verdict.OWNER if divides else Verdict.UNCLEAR
     if spread.values == spread.holders and not spread.inside:
@@ -45,6 +47,20 @@ def judge(strength: Ownership, spread: Spread, is_key: bool = False) -> Verdict:
     else:
         may_divide = share >= 0.5 and joins <= _FEW * links
     return Verdict.UNCLEAR if may_divide else Verdict.CONTENT
+
+
+def _has_nameless_owner(strength: Ownership, spread: Spread) -> bool:
+    """Whether the entities that lack the one value stand apart, as a first customer's may."""
+    rest = spread.entities - spread.holders
+    fewer = min(spread.holders, rest)
+    if rest < 2 or not _is_next_to_none(spread.loose, fewer):
+        return False
+    is_sizeable = fewer >= max(2, _FEW * spread.entities)
+    return strength is Ownership.SURE or (strength >= Ownership.POSSIBLE and is_sizeable)
+
+
+def _is_next_to_none(count: int, among: int) -> bool:
+    return count <= min(max(1, _NEXT_TO_NONE * among), _FEW * among)
 
 
 def is_ruled_out(strength: Ownership, first: Spread, is_key: bool) -> bool:
