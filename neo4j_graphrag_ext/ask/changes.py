@@ -57,12 +57,18 @@ def _summary(changes: ChangeList, matches: list[Match], bounds: Bounds) -> str:
         )
         removed = Counts(**sum((Counter(dict(counts)) for counts in inside), Counter[str]()))
     records = sum(bool(match.item.record) for match in matches)
-    if not (matches or str(removed)):
+    doubts = ""
+    if changes.not_listed:
+        doubts += f" There were too many changes, so {changes.not_listed:,} were not looked at."
+    if removed != changes.removed:
+        doubts += " Records were removed that may have been in this scope."
+    if not (matches or str(removed) or doubts):
         return (
             f"No refresh has found a change{' in this scope' * bool(bounds.scope)} since {since}."
         )
     return (
-        f"Since {since}, refreshes found {'over ' * bool(changes.not_listed)}"
+        f"Since {since}, refreshes found {'at least ' * bool(changes.not_listed)}"
         f"{counted(records, 'new or amended record')}."
         + (f" Removed, with no text kept: {removed}." if str(removed) else "")
+        + doubts
     )

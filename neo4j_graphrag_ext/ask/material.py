@@ -118,6 +118,8 @@ class Subject:
     total: int
     """With those that were too many to fetch."""
     is_wanted_whole: bool = False
+    has_more_namesakes: bool = False
+    """Whether more entities go by its name than were looked up."""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,13 @@
 """What the model is told about how much it was given."""
 
+from neo4j_graphrag_ext.ask.material import Material, Subject
 from neo4j_graphrag_ext.results.receipts import Receipt
 from neo4j_graphrag_ext.text import counted
 
 
-def notes_on(receipt: Receipt, material_notes: list[str], totals: dict[str, int]) -> list[str]:
-    """`totals` counts the relationships and claims of each entity that the question names."""
-    notes = [_extent(receipt), *material_notes]
-    for name, total in totals.items():
-        has = f"{name} has {counted(total, 'relationship or claim', 'relationships and claims')}"
-        left = receipt.relationships_unread.get(name, 0)
-        read = f"{total - left:,} were read and {left:,} were not" if left else "all were read"
-        notes.append(f"{has}, of which {read}." if total else f"{name} has no relationships.")
+def notes_on(receipt: Receipt, material: Material) -> list[str]:
+    notes = [_extent(receipt), *material.notes]
+    notes += [_about(subject, receipt) for subject in material.subjects]
     if receipt.batches:
         notes.append("The points are a digest of what was read, so a list of them may be partial.")
     if receipt.reports_behind or receipt.reports_void:
@@ -21,7 +17,22 @@ def notes_on(receipt: Receipt, material_notes: list[str], totals: dict[str, int]
         )
     if receipt.failed_batches:
         notes.append(f"{receipt.failed_batches} of {receipt.batches} batches could not be read.")
-    return [*notes, *map(str, receipt.no_figures)]
+    return notes
+
+
+def _about(subject: Subject, receipt: Receipt) -> str:
+    name, total, where = subject.name, subject.total, " in this scope" * bool(receipt.scope)
+    links = counted(total, "relationship or claim", "relationships and claims")
+    left = receipt.relationships_unread.get(name, 0)
+    if subject.has_more_namesakes:
+        return (
+            f"Only some of the entities called {name} were looked up. Those have {links}{where}, "
+            f"of which {total - left:,} were read. The others may have more."
+        )
+    if not total:
+        return f"{name} has no relationships{where}."
+    read = f"{total - left:,} were read and {left:,} were not" if left else "all were read"
+    return f"{name} has {links}{where}, of which {read}."
 
 
 def _extent(receipt: Receipt) -> str:

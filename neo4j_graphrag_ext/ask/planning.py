@@ -77,7 +77,7 @@ def plan_prompt(
 
 
 def parse_plan(content: str, request: QuestionRequest) -> PlanReply:
-    reply = object_with(content, "searches")
+    reply = object_with(content, "searches", or_text="kind")
     days = reply.get("changed_in_days")
     within = changes_within(request.text)
     if not within and isinstance(days, int | float) and days > 0:
@@ -87,7 +87,7 @@ def parse_plan(content: str, request: QuestionRequest) -> PlanReply:
     plan = Plan(
         kind="topic" if within else kind,
         question=question,
-        searches=_texts(reply["searches"], MOST_SEARCHES),
+        searches=_texts(reply.get("searches"), MOST_SEARCHES),
         framing=_texts(reply.get("framing"), 50),
         entities=_texts(reply.get("entities"), _MOST_ENTITIES),
         everything_about=_texts(reply.get("everything_about"), _MOST_ENTITIES),

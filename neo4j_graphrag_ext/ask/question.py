@@ -32,7 +32,6 @@ from neo4j_graphrag_ext.results.answers import (
 )
 from neo4j_graphrag_ext.results.questions import Plan
 from neo4j_graphrag_ext.results.receipts import Receipt
-from neo4j_graphrag_ext.results.tables import NoFigure
 from neo4j_graphrag_ext.services import Services
 from neo4j_graphrag_ext.text import one_line, shorten
 
@@ -185,8 +184,8 @@ class Question:
             gathered = replace(gathered, material=prompts.trimmed(gathered.material, excess))
 
     def _notes(self, gathered: Gathered, mapped: Mapped) -> list[str]:
-        totals = {subject.name: subject.total for subject in gathered.material.subjects}
-        return notes_on(self._receipt(gathered, mapped), gathered.material.notes, totals)
+        notes = notes_on(self._receipt(gathered, mapped), gathered.material)
+        return [*notes, *gathered.planned.notes, *gathered.reasons]
 
     def _estimate(self, gathered: Gathered) -> QuestionEstimate:
         meter, prompts, batches = Meter(self._settings), gathered.prompts, gathered.batches or []
@@ -225,7 +224,7 @@ class Question:
             planning=planned.planning,
             kind=planned.plan.kind,
             tables=len(planned.tables),
-            no_figures=[figure for figure in planned.figures if isinstance(figure, NoFigure)],
+            no_figures=planned.no_figures,
             batches=len(batches),
             lines_shortened=sum(bool(ln.source and ln.text != ln.source.text) for ln in lines),
             usage=self._meter.usage,
@@ -254,8 +253,7 @@ def _without_material(gathered: Gathered) -> str:
     """The answer when nothing that was read bears on the question."""
     if gathered.planned.plan.changes_within:
         return " ".join(gathered.material.notes)
-    no_figures = (str(f) for f in gathered.planned.figures if isinstance(f, NoFigure))
-    return " ".join([NOTHING_RELEVANT, *no_figures])
+    return " ".join([NOTHING_RELEVANT, *map(str, gathered.planned.no_figures)])
 
 
 def _approve(estimate: QuestionEstimate, confirm: Confirm | None) -> None:

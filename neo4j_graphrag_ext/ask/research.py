@@ -2,16 +2,15 @@
 
 import logging
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import batched, chain
-from pathlib import PurePath
+from itertools import batched
+from pathlib import PureWindowsPath
 from typing import Any
 
 from neo4j_graphrag_ext.ask.control import Control
 from neo4j_graphrag_ext.ask.exact.queries import ExactQueries
-from neo4j_graphrag_ext.ask.figures import exact_queries, table_items
+from neo4j_graphrag_ext.ask.figures import exact_queries, figure_lines
 from neo4j_graphrag_ext.ask.gathering import Gatherer
 from neo4j_graphrag_ext.ask.material import Item, Material
 from neo4j_graphrag_ext.ask.planning import PlanReply, own_plan, parse_plan, plan_prompt
@@ -31,11 +30,12 @@ from neo4j_graphrag_ext.results.questions import Plan, Scope
 from neo4j_graphrag_ext.results.receipts import Planning
 from neo4j_graphrag_ext.results.tables import NoFigure, Table
 from neo4j_graphrag_ext.services import Services
-from neo4j_graphrag_ext.text import shorten
+from neo4j_graphrag_ext.text import did_you_mean, listed, shorten
 
 logger = logging.getLogger(__name__)
 
 _PLAN_TOKENS = 3600
+_NOTE_TOKENS = 80
 _FACT_TOKENS = 7800  # the plan and the answer together, tables aside
 _LEAST_FACT_TOKENS = 4000  # for the answer
 
@@ -48,10 +48,16 @@ class Planned:
     tokens: int = 0
     """What the plan's prompts take from the budget."""
     figures: list[Table | NoFigure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """For the answer, on what the plan asked for in vain."""
 
     @property
     def tables(self) -> list[Table]:
         return [figure for figure in self.figures if isinstance(figure, Table)]
+
+    @property
+    def no_figures(self) -> list[NoFigure]:
+        return [figure for figure in self.figures if isinstance(figure, NoFigure)]
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ class Gathered:
     prompts: Prompts
     material: Material
     tables: list[Item]
+    reasons: list[str]
+    """Why a figure is missing, cut to fit."""
     batches: list[Prompt[Item]] | None
     """None where one call is to read the material."""
     tokens: int | None
@@ -87,6 +95,7 @@ class Research:
         self._model, self._meter = model, meter
         self._limits = limits_of(services.settings, request.budget)
         self._bounds: dict[tuple[int, str], Bounds] = {}
+        self._spent = 0  # by plan calls
         self._embed = cache(self._vectors)
 
     def plan(self, calls_model: bool) -> Planned:
@@ -102,7 +111,7 @@ class Research:
         if not calls_model:
             return Planned(own_plan(request), "not asked", request.scope, prompt.tokens)
         if not (reply := self._ask(prompt)):
-            return Planned(own_plan(request), "failed", request.scope, prompt.tokens)
+            return Planned(own_plan(request), "failed", request.scope, self._spent)
         if self._control.on_plan:
             self._control.on_plan(reply.plan)
         return self._computed(reply, prompt)
@@ -146,39 +155,53 @@ class Research:
             self._services.endpoint.question_model,
             partial(parse_plan, request=self._request),
         )
+        before = self._meter.usage.prompt_tokens
         try:
             return self._model.complete(name, prompt, parse, self._meter).value
         except ModelError as error:
             logger.warning("The plan call failed, so the question goes on without it. %s", error)
             return None
+        finally:  # a call may have been tried several times
+            self._spent += max(prompt.tokens, self._meter.usage.prompt_tokens - before)
 
     def _computed(self, reply: PlanReply, prompt: Prompt[None]) -> Planned:
         """The plan with its scope settled, and its queries run."""
-        scope, tokens, counter = self._request.scope, prompt.tokens, self._services.counter
+        scope, counter = self._request.scope, self._services.counter
 
-        def narrowed(reader: IndexReader) -> tuple[Scope, ExactQueries]:
-            within = _narrowed(
-                scope, reply.plan, partial(documents_in, reader, self._within(reader, scope))
+        def narrowed(reader: IndexReader) -> tuple[Scope, str, ExactQueries]:
+            within, unknown = scope, ""
+            if asked := reply.plan.documents:
+                bounds = self._within(reader, scope)
+                names = set(bounds.scope.documents) or documents_in(reader, bounds)
+                within, unknown = _narrowed(scope, asked, names)
+            return (
+                within,
+                unknown,
+                exact_queries(reader, self._within(reader, within), self._settings),
             )
-            return within, exact_queries(reader, self._within(reader, within), self._settings)
 
         def ask_again(lines: list[str]) -> list[Any]:
-            nonlocal tokens
             again = prompt.with_data("\n".join([prompt.user, *map(inert, lines)]), counter)
-            if again.tokens > min(self._limits.answer, (self._request.budget or 0) // 2 - tokens):
+            if again.tokens > min(
+                self._limits.answer, (self._request.budget or 0) // 2 - self._spent
+            ):
                 return []
-            tokens += again.tokens
             return second.queries if (second := self._ask(again)) else []
 
         figures: list[Table | NoFigure] = []
+        notes: list[str] = []
         if reply.queries or reply.plan.documents:
-            scope, exact = read_index(self._services.database, self._index, narrowed)
-            figures = exact.answer(reply.queries, ask_again)
+            scope, unknown, exact = read_index(self._services.database, self._index, narrowed)
+            figures = exact.answer(reply.queries, ask_again, unknown)
+            if unknown:
+                note = f"What was read is not limited to the documents named. {unknown}"
+                logger.warning("%s", note)
+                notes.append(counter.clip(note, _NOTE_TOKENS))
         if reply.no_figure:
             figures.append(
                 NoFigure(title=shorten(reply.plan.question, 200), reason=reply.no_figure)
             )
-        return Planned(reply.plan, "planned", scope, tokens, figures)
+        return Planned(reply.plan, "planned", scope, self._spent, figures, notes)
 
     def _load(
         self, planned: Planned, maps: bool, with_vectors: bool, enough: int, reader: IndexReader
@@ -187,13 +210,18 @@ class Research:
         prompts = Prompts(request, self._voice(reader), self._limits, plan.question)
         gatherer = Gatherer(reader, self._within(reader, planned.scope), prompts)
         batches: list[Prompt[Item]] | None = None
-        tokens, tables, can_grow = None, [], False
+        tables: list[Item] = []
+        reasons: list[str] = []
+        tokens, can_grow = None, False
         if request.budget is None:
             batches, material = prompts.for_mapping(gatherer.level(request.level or 0), None)
         else:
-            left = request.budget - planned.tokens
-            tables = table_items(planned.tables, prompts.room_to_answer(left) // 2, counter)
-            fixed = sum(counter.line(str(f)) for f in planned.figures if isinstance(f, NoFigure))
+            # Retries may have taken all, and what they cost is lost unless there is an answer.
+            left = max(request.budget - planned.tokens, prompts.least_budget)
+            tables, reasons = figure_lines(
+                planned.tables, planned.no_figures, prompts.room_to_answer(left), counter
+            )
+            fixed = sum(map(counter.line, [*reasons, *planned.notes]))
             fixed += sum(counter.line(table.text) for table in tables)
             tokens = min(left, enough + fixed)
             can_grow, spare = tokens == left, tokens - fixed
@@ -212,7 +240,16 @@ class Research:
         ids = (id for item in items if item.finding for id in item.finding.record_ids)
         records = StoredRecords(reader.database, reader.state.name, ids)
         return Gathered(
-            reader.state, planned, prompts, material, tables, batches, tokens, can_grow, records
+            reader.state,
+            planned,
+            prompts,
+            material,
+            tables,
+            reasons,
+            batches,
+            tokens,
+            can_grow,
+            records,
         )
 
     def _within(self, reader: IndexReader, scope: Scope) -> Bounds:
@@ -256,15 +293,16 @@ def _lacks_relationships(material: Material) -> bool:
     )
 
 
-def _narrowed(scope: Scope, plan: Plan, known: Callable[[], set[str]]) -> Scope:
-    """A plan may narrow a scope to documents, if the index has each one that it names."""
-    if not plan.documents:
-        return scope
-    names = known() if not scope.documents else set()
-    found = [
-        [name for name in names if folded(asked) in (folded(name), folded(PurePath(name).stem))]
-        for asked in plan.documents
-    ]
-    if not all(found):
-        return scope
-    return scope.model_copy(update={"documents": sorted(chain.from_iterable(found))})
+def _narrowed(scope: Scope, asked: list[str], names: set[str]) -> tuple[Scope, str]:
+    """A plan narrows a scope to its documents if each is among `names`. If not, this says so."""
+    found: dict[str, list[str]] = {folded(name): [] for name in asked}
+    for name in names:
+        path = PureWindowsPath(name)  # which takes both kinds of slash
+        for spelling in found.keys() & map(folded, (name, path.name, path.stem)):
+            found[spelling].append(name)
+    if unknown := [name for name in asked if not found[folded(name)]]:
+        called = listed(map(repr, unknown), 3)
+        where = " in this scope" * bool(scope)
+        return scope, f"No document{where} is called {called}. {did_you_mean(unknown[0], names)}"
+    documents = sorted({name for own in found.values() for name in own})
+    return scope.model_copy(update={"documents": documents}), ""

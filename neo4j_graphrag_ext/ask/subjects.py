@@ -27,13 +27,14 @@ class Surroundings:
 
     def __init__(self, reader: IndexReader, bounds: Bounds) -> None:
         self._reader, self._bounds = reader, bounds
+        self.is_scoped = bool(bounds.scope)
 
     def entities(self, names: Iterable[str]) -> dict[str, list[StoredRecord]]:
         found = self._reader.entities(names)
         return {name: list(filter(self._bounds.holds, own)) for name, own in found.items()}
 
     def about(self, keys: list[str], most: int) -> dict[str, tuple[list[StoredRecord], int]]:
-        if not self._bounds.scope:
+        if not self.is_scoped:
             return self._reader.records_about(keys, most)
         inside = {}
         for key, (records, _) in self._reader.records_about(keys, _MOST_TO_FILTER).items():
@@ -60,8 +61,9 @@ def subjects_of(
         named = [(records, wants_all) for records in _named_in(pool, own_words, plan.question)]
     subjects, seen = [], set[str]()
     for records, is_wanted_whole in named[:_MOST_SUBJECTS]:
-        if keys := sorted({record.key for record in records} - seen)[:_MOST_NAMESAKES]:
-            seen.update(keys)
+        namesakes = sorted({record.key for record in records} - seen)
+        if keys := namesakes[:_MOST_NAMESAKES]:
+            seen.update(namesakes)
             about = around.about(keys, most if is_wanted_whole else _MOST_RELATIONSHIPS).values()
             subjects.append(
                 Subject(
@@ -70,6 +72,7 @@ def subjects_of(
                     [Item.of_record(record) for found, _ in about for record in found],
                     sum(total for _, total in about),
                     is_wanted_whole,
+                    len(namesakes) > len(keys),
                 )
             )
     return subjects
@@ -83,9 +86,13 @@ def connections(around: Surroundings, subjects: list[Subject]) -> tuple[list[Mat
         starts, ends = ({i.record.key for i in s.own if i.record} for s in (one, other))
         paths = paths_between(starts, ends, lambda keys: around.about(keys, _MOST_ON_A_PATH))
         pair = f"{one.name} and {other.name}"
-        doubt = "" if paths.is_exhaustive else " There may be others."
+        pair += " in this scope" * around.is_scoped
+        is_exhaustive = paths.is_exhaustive and not (
+            one.has_more_namesakes or other.has_more_namesakes
+        )
+        doubt = "" if is_exhaustive else " There may be others."
         if not paths.keys:
-            doubt = "" if paths.is_exhaustive else " Not all could be tried."
+            doubt = "" if is_exhaustive else " Not all could be tried."
             notes.append(
                 f"No path of up to {MOST_HOPS} relationships was found between {pair}.{doubt}"
             )

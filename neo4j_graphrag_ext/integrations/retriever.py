@@ -1,18 +1,19 @@
 """A retriever for neo4j-graphrag. It needs the `retriever` extra."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
 from typing import Any, Optional
 
 import neo4j
 
 from neo4j_graphrag_ext.api import GraphRAGIndex
+from neo4j_graphrag_ext.ask.figures import figure_lines
+from neo4j_graphrag_ext.ask.material import Item
 from neo4j_graphrag_ext.ask.prompts import limits_of
 from neo4j_graphrag_ext.errors import GraphRAGError, SettingsError
-from neo4j_graphrag_ext.llm.tokens import load_counter
+from neo4j_graphrag_ext.llm.tokens import TokenCounter, load_counter
 from neo4j_graphrag_ext.results.answers import Point, Points
-from neo4j_graphrag_ext.results.tables import Table
 
 try:
     from neo4j_graphrag.generation import RagTemplate
@@ -99,10 +100,14 @@ class CommunityRetriever(Retriever):
             # ToolsRetriever turns any exception into an empty result.
             logger.error("The retriever failed. %s", error)
             raise
-        exact = [_table_record(table, at) for at, table in enumerate(found.tables, 1)]
-        exact += [_record(str(reason), str(reason), 100, []) for reason in found.receipt.no_figures]
+        counter = load_counter(self._index.settings.encoding)
+        room = self._room(found, counter)
+        tables, reasons = figure_lines(found.tables, found.receipt.no_figures, room, counter)
+        exact = [*map(_table_record, tables), *(_record(text, text, 100, []) for text in reasons)]
         points = [self._point_record(point) for point in found.points[:top_k]]
-        records = self._fitting(exact, points, found)
+        records = [*exact, *points]
+        totals = accumulate(counter.line(record["content"]) for record in records)
+        del records[max(len(exact), 1, sum(total <= room for total in totals)) :]
         dropped = found.receipt.points_dropped + len(exact) + len(found.points) - len(records)
         receipt = found.receipt.model_copy(update={"points_dropped": dropped})
         return RawSearchResult(
@@ -130,24 +135,20 @@ class CommunityRetriever(Retriever):
         sources = [source.model_dump(exclude={"marker", "table"}) for source in point.sources]
         return _record(content, point.text, point.score, sources)
 
-    def _fitting(
-        self, exact: list[neo4j.Record], points: list[neo4j.Record], found: Points
-    ) -> list[neo4j.Record]:
+    def _room(self, found: Points, counter: TokenCounter) -> int:
         """The points were fitted to the reduce without their ids, which take room too."""
         settings, budget = self._index.settings, found.receipt.budget
-        counter, room = load_counter(settings.encoding), limits_of(settings, budget).answer
+        room = limits_of(settings, budget).answer
         if budget:
             # The reduce keeps its sixth even when retries took the map past its share.
             room = min(room, max(budget - found.receipt.usage.prompt_tokens, budget // 6))
         frame = CITING_TEMPLATE.format(found.question, context="", examples="")
-        room -= counter.count(f"{CITING_TEMPLATE.system_instructions}\n{frame}")
-        records = [*exact, *points]
-        totals = accumulate(counter.line(record["content"]) for record in records)
-        return records[: max(len(exact), 1, sum(total <= room for total in totals))]
+        return room - counter.count(f"{CITING_TEMPLATE.system_instructions}\n{frame}")
 
 
-def _table_record(table: Table, number: int) -> neo4j.Record:
-    return _record(f"{table.line()} [table-{number}]", table.line(), 100, [], table.model_dump())
+def _table_record(item: Item) -> neo4j.Record:
+    table = item.table.model_dump() if item.table else None
+    return _record(f"{item.text} [{item.id}]", item.text, 100, [], table)
 
 
 def _record(
@@ -167,6 +168,12 @@ def _scope(filters: Mapping[str, Any]) -> dict[str, Any]:
             raise SettingsError(
                 f"Cannot filter by {name!r} in this way. `filters` takes `documents` and `labels`, "
                 "each a name or a list of names, and `under`, a community's id."
+            )
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            value = list(value)
+        if value is None or value == []:
+            raise SettingsError(
+                f"The filter {name!r} is empty. Give a name, or leave it out to read everything."
             )
         scope[_FILTERS[name]] = value
     return scope

@@ -64,12 +64,14 @@ def parse_points(content: str) -> tuple[Statement, ...]:
     return points
 
 
-def object_with(content: str, key: str) -> dict[str, Any]:
+def object_with(content: str, key: str, or_text: str = "") -> dict[str, Any]:
     """The reply's JSON object that has a list under `key`, with its names in lower case.
 
-    Raises Garbled if there is none, or if the reply broke off.
+    Failing that, one with a text under `or_text` will do. Raises Garbled if there is none, or if
+    the reply broke off.
     """
-    found = _search(_repaired(without_reasoning(content)), key)
+    parsed = _repaired(without_reasoning(content))
+    found = _search(parsed, key) or (_search(parsed, or_text, str) if or_text else None)
     if found is None:
         raise Garbled(f"it holds no JSON object with a list of {key}")
     return found
@@ -89,17 +91,17 @@ def _repaired(text: str) -> Any:
     return parsed
 
 
-def _search(parsed: Any, key: str) -> dict[str, Any] | None:
+def _search(parsed: Any, key: str, kind: type = list) -> dict[str, Any] | None:
     """The last object that has the key, since drafts and examples come before the result."""
     if isinstance(parsed, dict):
         folded = _folded(parsed)
-        if isinstance(folded.get(key), str):  # the list, written out as a string
+        if kind is list and isinstance(folded.get(key), str):  # the list, written out as a string
             folded[key] = _repaired(folded[key])
-        if isinstance(folded.get(key), list):
+        if isinstance(folded.get(key), kind):
             return folded
         parsed = list(parsed.values())
     if isinstance(parsed, list):
-        return next(filter(None, (_search(item, key) for item in reversed(parsed))), None)
+        return next(filter(None, (_search(item, key, kind) for item in reversed(parsed))), None)
     return None
 
 

@@ -6,7 +6,9 @@ import re
 import pytest
 
 from neo4j_graphrag_ext.errors import SettingsError, SpendingError
+from neo4j_graphrag_ext.integrations.retriever import CommunityRetriever
 from neo4j_graphrag_ext.interfaces.cli.conversation import converse
+from neo4j_graphrag_ext.llm.tokens import TokenCounter
 from tests.ask.parts import planning, shown
 from tests.scripted_model import Reply
 
@@ -233,3 +235,46 @@ def test_changes_and_stale_reports_are_told(graph, model, open_index):
     assert "1 report behind the graph; 1 void report" in str(answer.receipt)
     sources = index.context("What are the main themes?").sources
     assert {source.freshness for source in sources} == {"current", "behind", "void"}
+
+
+def test_a_plan_needs_no_searches(index, model):
+    for searches in ({}, {"searches": None}):
+        reply = Reply(json.dumps({"kind": "fact", "entities": ["Hermit"], **searches}))
+        model.script = lambda call, reply=reply: reply if call.kind == "plan" else None
+        plan = index.ask("Who lives alone?").plan
+        assert (plan.searches, plan.entities) == ([], ["Hermit"])
+
+
+def test_every_try_at_a_plan_comes_out_of_the_budget(index, model):
+    plan = planning("topic", ["villager", "spring fair"])
+    model.script = lambda call: Reply("Hm.") if call.number < 2 else plan(call)
+    receipt = index.ask("Which villager trades?", budget=12000).receipt
+    assert kinds(model).count("plan") == 3
+    assert receipt.usage.prompt_tokens <= 12000
+
+
+def test_long_tables_and_reasons_are_cut_to_the_prompt_limit(index, model, open_index):
+    long = {"columns": [{"field": "n0"}, *[{"field": "description(n0)"}] * 8], "order": ["-c2"]}
+    wrong = {
+        "columns": long["columns"],
+        "filters": [{"field": "n0", "values": [f"{n} " + "no " * 150 for n in range(40)]}],
+    }
+    model.script = planning("fact", queries=[long, wrong])
+    small = open_index(question_prompt_tokens=3000)
+    answer = small.ask("List the villagers.")
+    assert answer.tables and answer.receipt.no_figures
+    assert max(call.prompt_tokens for call in model.calls) <= 3000
+    table, reason, *_ = items = CommunityRetriever(small).search("List the villagers.").items
+    assert len(table.metadata["table"]["rows"]) == 100
+    assert reason.content.startswith("There is no exact figure")
+    assert sum(TokenCounter().count(item.content) for item in items) <= 3000
+
+
+def test_namesakes_that_were_not_looked_up_are_owned_up_to(graph, model, open_index):
+    graph.run("UNWIND range(1, 7) AS n CREATE (:P {id: n, name: 'Kim'})-[:OWNS]->(:P {id: -n})")
+    index = open_index(mapping={"entities": {"label": "P", "key": "id", "name": "name"}})
+    index.refresh()
+    model.script = planning("fact", everything_about=["Kim"])
+    index.ask("Tell me everything about Kim")
+    assert "Only some of the entities called Kim were looked up" in shown(model)
+    assert "of which all were read" not in shown(model)

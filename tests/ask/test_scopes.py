@@ -83,3 +83,42 @@ def test_a_scope_that_names_nothing_is_refused_before_any_call(index, model):
     with pytest.raises(SettingsError, match="Cannot filter by 'year'"):
         CommunityRetriever(index).search("villager", filters={"year": 2020})
     assert model.calls == []
+
+
+def test_a_count_is_for_the_plans_documents_or_is_refused(index, model):
+    def counting(document, *filters):
+        query = {"filters": list(filters), "columns": [{"aggregate": "count", "field": "n0"}]}
+        return planning("fact", documents=[document], queries=[query])
+
+    model.script = counting("b")
+    assert index.ask("How many in b?", documents=["a.txt", "b.txt"]).tables[0].rows == [[32]]
+
+    model.script = counting("b.text")
+    answer = index.ask("How many in b.text?")
+    assert answer.tables == []
+    assert "Did you mean 'b.txt'?" in answer.receipt.no_figures[0].reason
+    assert "not limited to the documents named" in model.calls[-1].data
+
+    mended = counting("b.text", {"field": "document(n0)", "values": ["b.txt"]})
+    model.script = lambda call: (mended if "You wrote" in call.data else counting("b.text"))(call)
+    assert index.ask("How many in b.text?").tables[0].rows == [[32]]
+
+
+def test_an_empty_filter_is_refused_but_an_empty_argument_is_no_scope(index, model):
+    for filters in ({"documents": {"$in": []}}, {"labels": ()}, {"under": None}):
+        with pytest.raises(SettingsError, match="is empty"):
+            CommunityRetriever(index).search("villager", filters=filters)
+    assert model.calls == []
+    assert index.ask("Which villager trades?", documents=[]).receipt.entities == 64
+
+
+def test_what_lies_outside_the_scope_is_not_denied(index, model, graph, monkeypatch):
+    model.script = planning("fact", entities=["av0p0"])
+    index.ask(QUESTION, labels="Smith", documents="a.txt")
+    assert "av0p0 has no relationships in this scope." in shown(model)
+
+    graph.run("MATCH (n:__Entity__) WHERE n.id STARTS WITH 'bv1' SET n.description = 'Moved.'")
+    index.refresh()
+    monkeypatch.setattr("neo4j_graphrag_ext.index.changes._MOST_LISTED", 1)
+    model.script = None
+    assert "not looked at" in index.ask("What changed this week?", documents="a.txt").answer

@@ -1,8 +1,11 @@
 """A form's columns: the clauses that group, aggregate and compute them."""
 
+from dataclasses import replace
+
 from neo4j_graphrag_ext.ask.exact import conversions
 from neo4j_graphrag_ext.ask.exact.fields import Fields, Term
 from neo4j_graphrag_ext.ask.exact.form import Column, FormError
+from neo4j_graphrag_ext.ask.exact.ranks import Ranks
 
 _AGGREGATES = {
     "count": "count(DISTINCT {})",
@@ -18,7 +21,8 @@ _ADDITIVE = ("sum", "mean", "median")
 class Columns:
     """Each is computed under its id (c1, c2...) in one of four stages."""
 
-    def __init__(self, fields: Fields, columns: list[Column]) -> None:
+    def __init__(self, fields: Fields, ranks: Ranks, columns: list[Column]) -> None:
+        self._ranks = ranks
         self._fields = fields
         self._path = fields.path
         self._items: dict[str, str] = {}  # a variable for the items of each list
@@ -26,7 +30,9 @@ class Columns:
         self._shown: dict[str, str] = {}
         self._measures: dict[str, tuple[str, str, frozenset[str]]] = {}
         self._derived: dict[str, str] = {}
-        self._summary: dict[str, str] = {}
+        self.summary: dict[str, str] = {}
+        self.places: set[str] = set()
+        """Those that feed a column."""
         self.terms = fields.columns
         for number, column in enumerate(columns, 1):
             id = f"c{number}"
@@ -35,25 +41,28 @@ class Columns:
     @property
     def returned(self) -> list[str]:
         """Aggregates of aggregates sum the table up in one row, and replace it."""
-        return list(self._summary or self.terms)
+        return list(self.summary or self.terms)
 
     @property
     def is_one_row(self) -> bool:
-        return bool(self._summary) or not self._keys
+        return bool(self.summary) or not self._keys
 
     def _add(self, id: str, aggregate: str, term: Term, column: Column) -> Term:
         for absent in (p for p in sorted(term.places) if self._path.places[p].block.is_absent):
             raise FormError(f"{absent} belongs to an absent hop, so it cannot be in a column.")
         if not (term.places or term.of_result):
             raise FormError(f"The column {column.field!r} needs an entity or a property in it.")
-        if term.of_result and self._fields.columns_in(column.field) & self._summary.keys():
+        if term.of_result and self._fields.columns_in(column.field) & self.summary.keys():
             raise FormError("An aggregate of aggregates cannot be computed with.")
+        self.places |= term.places
         if aggregate == "none":
             if term.of_result:
                 self._derived[id] = term.cypher
             else:
                 self._keys[id], self._shown[id] = term, self._for_display(term)
-            return term
+            return replace(term, item=self._shown[id]) if term.kind == "list" else term
+        if aggregate in ("min", "max") and self._ranks.is_numeric(term):
+            term = self._ranks.as_number(term)
         kind: conversions.Kind
         if aggregate in _ADDITIVE:
             value, kind = self._fields.number(term), "number"
@@ -67,7 +76,7 @@ class Columns:
         if not term.of_result:
             self._measures[id] = aggregate, value, term.places
         else:  # each row of the result counts
-            self._summary[id] = _AGGREGATES[aggregate].replace("DISTINCT ", "").format(value)
+            self.summary[id] = _AGGREGATES[aggregate].replace("DISTINCT ", "").format(value)
         return Term(f"{aggregate} of {term.written}", id, kind, of_result=True)
 
     def _for_display(self, term: Term) -> str:
@@ -83,16 +92,19 @@ class Columns:
         listed = f"CASE WHEN {term.cypher} IS :: LIST<ANY> THEN {term.cypher} END"
         return f"coalesce({', '.join(options)}, {listed})"
 
-    def clauses(self, conditions: list[str], to_count: bool) -> list[str]:
-        """From the matched rows to the table's, which `conditions` filter."""
+    def clauses(self, on_groups: list[str], on_result: list[str], to_count: bool) -> list[str]:
+        """From the matches to the rows, before any summary. Both lists of conditions drop rows."""
         clauses = [
             f"UNWIND coalesce(nullIf({items}, []), [null]) AS {name}"
             for items, name in self._items.items()
         ]
+        clauses += _where(on_groups)
         clauses += self._grouped() if self._measures else [self._listed(to_count)]
         clauses += [f"WITH *, {cypher} AS {id}" for id, cypher in self._derived.items()]
-        clauses += [f"WITH * WHERE {' AND '.join(conditions)}"] if conditions else []
-        return [*clauses, _with(_aliased(self._summary))] if self._summary else clauses
+        return clauses + _where(on_result)
+
+    def summed_up(self, rows: str) -> str:
+        return f"{rows}\n{_with(_aliased(self.summary))}"
 
     def _names(self, ids: frozenset[str]) -> list[str]:
         return [place.variable.name for id, place in self._path.places.items() if id in ids]
@@ -133,6 +145,10 @@ class Columns:
 
 def _aliased(values: dict[str, str]) -> list[str]:
     return [f"{cypher} AS {id}" for id, cypher in values.items()]
+
+
+def _where(conditions: list[str]) -> list[str]:
+    return [f"WITH * WHERE {' AND '.join(conditions)}"] if conditions else []
 
 
 def _with(items: list[str], distinct: bool = False) -> str:

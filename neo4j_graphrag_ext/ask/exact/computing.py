@@ -13,12 +13,14 @@ from neo4j_graphrag_ext.ask.exact.fields import Doubt, Fields
 from neo4j_graphrag_ext.ask.exact.filters import Filters
 from neo4j_graphrag_ext.ask.exact.form import MOST_ROWS, FormError, Query
 from neo4j_graphrag_ext.ask.exact.paths import Block, Path
+from neo4j_graphrag_ext.ask.exact.ranks import Ranks
 from neo4j_graphrag_ext.ask.exact.reach import Reach
 from neo4j_graphrag_ext.graph.database import Row, quote
 from neo4j_graphrag_ext.graph.values import as_text
 from neo4j_graphrag_ext.results.tables import Cell, Table
 from neo4j_graphrag_ext.text import listed, one_line
 
+_LARGEST_LIMIT = 10**9
 _ORDER = re.compile(r"([-+]?)\s*(.*?)(?:\s+(asc|desc))?", re.IGNORECASE | re.DOTALL)
 
 
@@ -31,15 +33,21 @@ class Computation:
         self._query = query
         self._path = path = Path(reach, query)
         self._fields = Fields(path)
-        self._filters = Filters(self._fields)
+        self._ranks = Ranks(self._fields)
+        self._filters = Filters(self._fields, self._ranks)
         for place in sorted(path.places.values(), key=lambda place: place.id):
             if place.type:
                 self._filters.add_type(place)
         path.require_hops_to_occur()
-        self._columns = Columns(self._fields, query.columns)
+        self._columns = Columns(self._fields, self._ranks, query.columns)
         for filter in query.filters:
-            self._filters.add(filter)
+            self._filters.add(filter, self._columns)
         self._order = self._sort_keys()
+        self._numeric = {
+            id for id in self._order if self._ranks.is_numeric(self._columns.terms[id])
+        }
+        self._top = min(query.limit, _LARGEST_LIMIT) if self._columns.summary and self._order else 0
+        """How many of the first rows a summary takes, if not all."""
 
     @property
     def unknown_values(self) -> list[str]:
@@ -47,17 +55,16 @@ class Computation:
 
     def table(self) -> Table:
         reach, ids, headings = self._reach, self._columns.returned, self._headings()
-        body = self._body()
         limit, now = min(self._query.limit or MOST_ROWS, MOST_ROWS), datetime.now(UTC)
         doubts = self._count_doubts()
-        found = reach.read(f"{self._sorted(body, limit + 1)}\nRETURN {', '.join(ids)}")
+        found = reach.read(f"{self._shown(limit + 1)}\nRETURN {', '.join(ids)}")
         total = len(found)
         if total > limit:
-            [row] = reach.read(f"{self._body(to_count=True)}\nRETURN count(*) AS total")
+            [row] = reach.read(f"{self._rows(to_count=True)}\nRETURN count(*) AS total")
             total = max(total, row["total"])
         named = ", ".join(f"{id} AS {quote(name)}" for id, name in zip(ids, headings, strict=True))
-        notes = [*self._filters.unknown, *self._filters.notes, *doubts]
-        notes += self._ties(found[limit - 1 :]) + self._ranges(found) + self._scope()
+        notes = [*self._filters.unknown, *self._filters.notes, *self._ranks.notes, *doubts]
+        notes += self._at_limit(found[limit - 1 :]) + self._ranges(found) + self._scope()
         return Table(
             title=one_line(self._query.title) or ", ".join(headings),
             computed=one_line(self._in_words()),
@@ -65,13 +72,13 @@ class Computation:
             rows=[[_cell(row[id]) for id in ids] for row in found[:limit]],
             total_rows=total,
             notes=list(dict.fromkeys(map(one_line, notes))),
-            cypher=with_literals(f"{self._sorted(body, limit)}\nRETURN {named}", reach.parameters),
+            cypher=with_literals(f"{self._shown(limit)}\nRETURN {named}", reach.parameters),
             computed_at=now,
             seconds=round(time.monotonic() - self._began, 3),
         )
 
-    def _body(self, to_count: bool = False) -> str:
-        columns = self._columns.clauses(self._filters.on_result, to_count)
+    def _rows(self, to_count: bool = False) -> str:
+        columns = self._columns.clauses(self._filters.on_groups, self._filters.on_result, to_count)
         return "\n".join([*self._path.start.clauses(), *columns])
 
     def _headings(self) -> list[str]:
@@ -98,23 +105,38 @@ class Computation:
                 known = listed(self._columns.terms)
                 raise FormError(f"`order` has {written!r}. It takes columns: {known}.")
             keys.setdefault(ids[parts[2]], parts[1] == "-" or (parts[3] or "").lower() == "desc")
+        if summary := self._columns.summary:  # the order only chooses the rows to sum up
+            return {id: way for id, way in keys.items() if id not in summary and self._query.limit}
         return {} if self._columns.is_one_row else keys
 
-    def _sorted(self, body: str, limit: int) -> str:
-        if self._columns.is_one_row:
-            return body
+    def _shown(self, limit: int) -> str:
+        if self._columns.summary:
+            return self._columns.summed_up(self._first(self._top) if self._top else self._rows())
+        return self._rows() if self._columns.is_one_row else self._first(limit)
+
+    def _first(self, limit: int) -> str:
         keys = []
         for id, descends in (self._order | self._tie_breaks()).items():
             # What is missing or could not be converted comes last, in either direction.
+            if id in self._numeric:
+                number = f"toFloatOrNull({id})"
+                keys += [f"{number} IS NULL", f"{number} DESC" if descends else number]
             is_measured = self._columns.terms[id].kind in ("number", "date")
             keys += [f"{id} IS :: STRING"] if is_measured else [f"{id} IS NULL"] * descends
             keys.append(f"{id} DESC" if descends else id)
-        return f"{body}\nWITH * ORDER BY {', '.join(keys)} LIMIT {limit}"
+        return f"{self._rows()}\nWITH * ORDER BY {', '.join(keys)} LIMIT {limit}"
 
     def _tie_breaks(self) -> dict[str, bool]:
-        return {id: False for id in self._columns.returned if id not in self._order}
+        settled = self._order.keys() | self._columns.summary.keys()
+        return {id: False for id in self._columns.terms if id not in settled}
 
-    def _ties(self, rows: list[Row]) -> list[str]:
+    def _at_limit(self, rows: list[Row]) -> list[str]:
+        """`rows` are the last within the limit and the next."""
+        if self._top:
+            first, keys = self._first(self._top + 1), ", ".join(self._order)
+            rows = self._reach.read(f"{first}\nRETURN {keys} SKIP {self._top - 1}")
+        elif self._columns.is_one_row and self._query.limit > 1:
+            return ["The limit chose no rows, so the figures cover all that matches."]
         if len(rows) < 2 or not self._order:
             return []
         if any(_cell(rows[0][id]) != _cell(rows[1][id]) for id in self._order):
@@ -181,7 +203,8 @@ class Computation:
         filters = (f"{f.field} {f.op} {' or '.join(f.values)}".strip() for f in query.filters)
         words += f", where {' and '.join(filters)}" if query.filters else ""
         keys = (f"{id} descending" if descends else id for id, descends in self._order.items())
-        return words + (f", ordered by {', '.join(keys)}" if self._order else "")
+        words += f", ordered by {', '.join(keys)}" if self._order else ""
+        return words + (f", with only the first {self._top:,} rows summed up" if self._top else "")
 
 
 def _cell(value: Any) -> Cell:

@@ -47,6 +47,8 @@ class Term:
     is_empty: bool = False
     like: str = ""
     """For a part of a date that is a text, how it is written."""
+    item: str = ""
+    """For a column that is a list, the variable that holds each row's item."""
     of_result: bool = False
     """Known only once the rows are grouped."""
 
@@ -222,7 +224,9 @@ class Fields:
         return self._converted(term, "text", conversions.text(term.cypher))
 
     def texts(self, term: Term) -> str:
-        return conversions.texts(term.cypher) if term.is_stored else term.cypher
+        if term.is_stored:
+            return conversions.texts(term.cypher)
+        return term.cypher if term.kind == "list" else f"[{self.text(term)}]"
 
     def typed(self, term: Term) -> str:
         convert = {"number": self.number, "date": self.date}.get(term.kind, self.text)

@@ -4,10 +4,12 @@ import re
 from datetime import date, timedelta
 
 from neo4j_graphrag_ext.ask.exact import conversions
+from neo4j_graphrag_ext.ask.exact.columns import Columns
 from neo4j_graphrag_ext.ask.exact.fields import Fields, Term
 from neo4j_graphrag_ext.ask.exact.form import Filter, FormError
 from neo4j_graphrag_ext.ask.exact.near import real_values, spellings
-from neo4j_graphrag_ext.ask.exact.paths import Place
+from neo4j_graphrag_ext.ask.exact.paths import Block, Place
+from neo4j_graphrag_ext.ask.exact.ranks import Ranks
 from neo4j_graphrag_ext.ask.exact.variables import one_of
 from neo4j_graphrag_ext.text import listed
 
@@ -18,10 +20,13 @@ _PARTIAL = {"contains": "CONTAINS", "starts": "STARTS WITH"}
 
 
 class Filters:
-    def __init__(self, fields: Fields) -> None:
+    def __init__(self, fields: Fields, ranks: Ranks) -> None:
+        self._ranks = ranks
         self._fields = fields
         self._path = fields.path
         self._parameter = fields.path.reach.parameter
+        self.on_groups: list[str] = []
+        """On grouping columns that only the whole row decides: a list's item, an optional hop."""
         self.on_result: list[str] = []
         self.notes: list[str] = []
         self.unknown: list[str] = []
@@ -34,42 +39,106 @@ class Filters:
         place.typed.append(condition)
         place.block.conditions.append(condition)
 
-    def add(self, filter: Filter) -> None:
+    def add(self, filter: Filter, columns: Columns) -> None:
         term, op, values = self._fields.parse(filter.field), filter.op, filter.values
         if op in ("=", "!=") and values and set(values) <= set(conversions.NO_VALUE):
             op = "missing" if op == "=" else "present"
+        written = [filter.field]
         if op in ("missing", "present"):
             condition, terms = self._is_missing(term), [term]
             condition = condition if op == "missing" else f"NOT {condition}"
         elif not values:
             raise FormError(f"The filter on {filter.field} needs `values`.")
-        elif len(values) == 1 and (other := self._as_field(term, values[0])):
+        elif len(values) == 1 and (other := self._as_field(term, op, values[0])):
+            written += values
             # An aggregate on either side makes it a filter on the result.
             if term.of_result or other.of_result:
-                term, other = (self._fields.parse(f, True) for f in (filter.field, values[0]))
+                term, other = (self._fields.parse(f, True) for f in written)
             condition, terms = self._between(term, op, other), [term, other]
         else:
             condition, terms = self._on_values(term, op, values), [term]
+        named = {id for field in written for id in self._fields.columns_in(field)}
+        if named & columns.summary.keys():
+            raise FormError("An aggregate of aggregates cannot be filtered on.")
         if term.of_result:
             self.on_result.append(condition)
-        else:
-            places = frozenset(id for each in terms for id in each.places)
-            self._path.block_of(places).doubtful.append(condition)
+            return
+        block = self._path.block_of(frozenset(id for each in terms for id in each.places))
+        behind = frozenset(id for name in named for id in columns.terms[name].places)
+        if not block.is_absent and (term.item or self._path.block_of(behind).mode == "optional"):
+            self.on_groups.append(condition)
+            return
+        self._require_effect(block, columns)
+        if op == "missing" and block.mode == "optional":
+            self._require_missing(term, condition)
+        if any(column.item and column.cypher == term.cypher for column in columns.terms.values()):
+            self.notes.append(
+                f"The filter on {term.written} chose what is counted, not the rows. A row for "
+                "another value counts only what also passes the filter."
+            )
+        block.doubtful.append(condition)
+
+    def _require_effect(self, block: Block, columns: Columns) -> None:
+        """An optional hop keeps every start, so its filters can only show in its columns."""
+        shown = {each for id in columns.places for each in self._path.places[id].block.lineage()}
+        if any(each.mode == "optional" and each not in shown for each in block.lineage()):
+            raise FormError(
+                "A filter on an optional hop that is in no column changes nothing. Give the hop "
+                "the mode `required` to keep what has it, or `absent` to keep what lacks it."
+            )
+
+    def _require_missing(self, term: Term, condition: str) -> None:
+        """In SQL, this is how one asks for what lacks the hop."""
+        place = self._path.places[min(term.places)]
+        if len(term.places) == 1 and not self._path.reach.exists(
+            f"{self._path.alone(place)} AND {condition}"
+        ):
+            raise FormError(
+                f"Every {place.what} has {term.written}. To find what lacks the hop, give it the "
+                "mode `absent` and leave this filter out."
+            )
 
     def _is_missing(self, term: Term) -> str:
         if term.kind in ("entity", "relationship"):
             raise FormError(f"To find what lacks {term.written}, give its hop the mode `absent`.")
-        return conversions.is_missing(term.cypher)
+        return conversions.is_missing(term.item or term.cypher)
 
-    def _as_field(self, term: Term, value: str) -> Term | None:
+    def _as_field(self, term: Term, op: str, value: str) -> Term | None:
+        """A value that the graph holds is a text, even one such as "c1"."""
         if not _FIELD.search(value):
             return None
+        is_measured = term.kind in ("number", "date")
+        if (not is_measured or (term.is_stored and op[0] not in "<>")) and self._holds(
+            term, op, value
+        ):
+            if (
+                term.kind == "entity"
+                and value[0] == "n"
+                and value in self._path.places.keys() - term.places
+            ):
+                raise FormError(
+                    f"{value!r} is both a name and a field. Filter on name({min(term.places)}) "
+                    f"for the name, or give the value as ({value}) for the field."
+                )
+            return None
         try:
-            return self._fields.parse(value)
+            other = self._fields.parse(value)
         except FormError:
-            if term.kind in ("number", "date"):
+            if is_measured:
                 raise
             return None  # a text that only looks like one, such as "n1.large"
+        is_senseless = other.cypher == term.cypher or (other.kind == "relationship" != term.kind)
+        is_senseless |= other.of_result and other.kind == "number" and term.kind != "number"
+        return None if is_senseless and not is_measured else other
+
+    def _holds(self, term: Term, op: str, value: str) -> bool:
+        if len(term.places) != 1:
+            return False
+        match, items = (
+            self._path.alone(self._path.places[min(term.places)]),
+            self._fields.texts(term),
+        )
+        return bool(spellings(self._path.reach, match, items, _PARTIAL.get(op, "="), [value]))
 
     def _between(self, left: Term, op: str, right: Term) -> str:
         fields, kinds = self._fields, {left.kind, right.kind}
@@ -81,6 +150,12 @@ class Filters:
             sides = [left.cypher, right.cypher]
         elif "date" in kinds:
             sides = [f"({fields.date(term)}).epochMillis" for term in (left, right)]
+        elif (
+            op[0] in "<>"
+            and "number" not in kinds
+            and any(map(self._ranks.is_numeric, (left, right)))
+        ):
+            sides = [fields.number(self._ranks.as_number(term)) for term in (left, right)]
         else:
             sides = list(map(fields.number if "number" in kinds else fields.text, (left, right)))
         return f" {'<>' if op == '!=' else op} ".join(sides)
@@ -103,6 +178,8 @@ class Filters:
             options = [
                 f"{number} {op.removeprefix('!')} {self._parameter(float(v))}" for v in values
             ]
+        elif is_order and self._ranks.is_numeric(term):
+            return self._on_values(self._ranks.as_number(term), op, values)
         else:
             return self._on_text(term, op, values)
         if len(term.places) == 1 and term.kind in ("number", "date"):
@@ -147,6 +224,12 @@ class Filters:
                 test = one_of(f"toLower({item}) {_PARTIAL[op]} {each}" for each in lowered)
             else:
                 test = f"{item} IN {self._parameter(found)}"
+        if term.item:
+            if op != "!=":  # so that the notes count only what can reach a row
+                self._path.block_of(term.places).doubtful.append(
+                    f"any(word IN {value} WHERE {test})"
+                )
+            value = f"[{term.item}]"
         test = f"any(word IN {value} WHERE {test})" if is_list else test
         return f"NOT {test}" if op == "!=" else test
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Callable, Iterable
 from datetime import date
 from functools import cached_property, lru_cache
@@ -84,9 +85,15 @@ class ExactQueries:
     def run(self, form: Query | Any) -> Table | NoFigure:
         return self._try(form)[0]
 
-    def answer(self, forms: list[Any], ask_again: AskAgain | None = None) -> list[Table | NoFigure]:
-        """Run a model's forms, and give it one more try at those that were wrong."""
-        tries = [self._try(form) for form in forms[:MOST_QUERIES]]
+    def answer(
+        self, forms: list[Any], ask_again: AskAgain | None = None, unknown_documents: str = ""
+    ) -> list[Table | NoFigure]:
+        """Run a model's forms, and give it one more try at those that were wrong.
+
+        `unknown_documents` says which of those that the forms were meant for do not exist. A form
+        must then choose real ones itself, or it would count the whole graph in their name.
+        """
+        tries = [self._try(form, unknown_documents) for form in forms[:MOST_QUERIES]]
         reason = f"A question runs at most {MOST_QUERIES} queries."
         unrun = [NoFigure(title=_title(form), reason=reason) for form in forms[MOST_QUERIES:][:8]]
         wrong = {at: problem for at, (_, problem) in enumerate(tries) if problem}
@@ -98,7 +105,7 @@ class ExactQueries:
             "Give `queries` again with only these, mended. Replace a value only by a real one "
             "that means the same. Leave out a query that cannot be mended."
         )
-        again = [self.run(form) for form in ask_again(lines)[:MOST_QUERIES]]
+        again = [self._try(form, unknown_documents)[0] for form in ask_again(lines)[:MOST_QUERIES]]
         # A model may well repeat the queries that were right.
         done = {result.computed for result in results if isinstance(result, Table)}
         again = [r for r in again if not (isinstance(r, Table) and r.computed in done)]
@@ -108,14 +115,17 @@ class ExactQueries:
             again = [result for result in again if isinstance(result, Table)]
         return [*results, *again, *unrun]
 
-    def _try(self, form: Query | Any) -> tuple[Table | NoFigure, str]:
+    def _try(self, form: Query | Any, unknown_documents: str = "") -> tuple[Table | NoFigure, str]:
         """The result, and what another try could mend."""
         title = _title(form)
         if self.obstacle:
             return NoFigure(title=title, reason=self.obstacle), ""
         reach = Reach(self._database, self._mapping, self._bounds, self._seconds)
         try:
-            computation = Computation(reach, _validated(form))
+            query = _validated(form)
+            if unknown_documents and not _chooses_documents(query):
+                raise FormError(f"{unknown_documents} Name a real one in a filter on document(n0).")
+            computation = Computation(reach, query)
             return computation.table(), " ".join(computation.unknown_values)
         except FormError as error:
             return NoFigure(title=title, reason=one_line(str(error))), one_line(str(error))
@@ -144,6 +154,12 @@ def _validated(form: Query | Any) -> Query:
             for problem in error.errors()[:3]
         )
         raise FormError(f"The form is not valid. {'; '.join(problems)}.") from None
+
+
+def _chooses_documents(query: Query) -> bool:
+    columns = {f"c{number}": column.field for number, column in enumerate(query.columns, 1)}
+    fields = (f.field for f in query.filters if f.op in ("=", "contains", "starts"))
+    return any(re.search(r"^document\(|\.document$", columns.get(f, f)) for f in fields)
 
 
 def _title(form: Query | Any) -> str:

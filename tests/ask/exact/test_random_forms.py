@@ -97,8 +97,13 @@ def random_scope(rng, nodes):
     )
 
 
+def lineage(plain, block):
+    """An optional or absent hop, and those that it hangs from."""
+    return [block, *lineage(plain, plain.block[plain.hops[block]["source"]])] if block else []
+
+
 def may_be_refused(plain):
-    """Whether the form names a hop, a value or a property that nothing in reach has."""
+    """Whether the form names what nothing in reach has, or has a filter that changes nothing."""
     form = plain.form
     labels = [form["label"], *(hop["label"] for hop in form["hops"])]
     found = {
@@ -113,7 +118,18 @@ def may_be_refused(plain):
     for place, name in re.findall(r"(\w+)\.(amount|placed)", str(form)):
         if all(usable(thing.meant[name]) is None for thing in found[place]):
             return True
+    shown = {plain.block[int(place[1])] for place in places_in(str(form["columns"]))}
+    shown = {above for block in shown for above in lineage(plain, block)}
     for filter in form["filters"]:
+        places = places_in(str(filter))
+        block = max((plain.block[int(place[1])] for place in places), default=0)
+        optional = {b for b in lineage(plain, block) if plain.hops[b]["mode"] == "optional"}
+        if optional - shown:
+            return True
+        if block in optional and filter["op"] == "missing":
+            [place] = places
+            if not any(plain.passes(filter, {place: thing}) for thing in found[place]):
+                return True
         if filter["op"] in ("=", "!=", "contains") and re.search(r"city|^n\d$", filter["field"]):
             [place] = places_in(filter["field"])
             positive = filter | {"op": filter["op"].removeprefix("!")}
