@@ -12,7 +12,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from neo4j_graphrag_ext import GraphRAGIndex, Settings
-from neo4j_graphrag_ext.embedded import EmbeddedServer
+from neo4j_graphrag_ext.embedded import EmbeddedServer, home
 from neo4j_graphrag_ext.embedded.releases import RELEASES
 from tests.graphs import Graph
 from tests.scripted_model import ScriptedModel
@@ -43,6 +43,15 @@ def own_settings_only(monkeypatch, tmp_path):
         if name.upper().startswith(("NEO4J_", "OPENAI_", "AZURE_OPENAI_", "GRAPHRAG_EXT_")):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_to_compile():
+    """Java's optimising compiler would take a third of a test server's time, and not repay it."""
+    usual = home.java_arguments
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(home, "java_arguments", lambda *a: ["-XX:TieredStopAtLevel=1", *usual(*a)])
+        yield
 
 
 @pytest.fixture(scope="session")
