@@ -164,15 +164,15 @@ def test_an_edit_during_a_refresh_is_taken_by_the_next(graph, model, index):
     assert_fresh(graph)
 
 
-def test_a_node_that_took_over_an_element_id_is_not_linked(graph, model, open_index):
+def test_a_node_that_took_over_an_element_id_is_not_linked(graph, open_index):
     graph.add_villages(1)
 
-    def reuse(call):
+    def reuse(estimate):
         graph.run("MATCH (n {id: 'v0p1'}) REMOVE n:__Entity__ SET n:Invoice")
         graph.run("MATCH (n {id: 'v0p2'}) SET n.id = 'stranger'")
+        return True
 
-    model.script = reuse
-    open_index(member_links=True).refresh()
+    open_index(member_links=True, daily_token_cap=0).refresh(confirm=reuse)
     linked = graph.column("MATCH ()-[:GRAPHRAG_HAS_MEMBER]->(n) RETURN n.id ORDER BY n.id")
     assert linked == [f"v0p{n}" for n in (0, 3, 4, 5, 6, 7)]
 

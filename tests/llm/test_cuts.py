@@ -101,6 +101,6 @@ def test_no_report_from_a_cut_prompt_is_kept(graph, model, command):
     stopped = command("refresh")
     assert stopped.returncode == 4
     assert SETTING in stopped.stderr
-    assert graph.value("MATCH (n:GraphRAGDraft|GraphRAGReport) RETURN count(n)") == 0
+    assert graph.column("MATCH (n:GraphRAGDraft|GraphRAGReport) RETURN n.kind") == ["extract"]
 
     assert command("refresh", prompt_tokens=1900).returncode == 0

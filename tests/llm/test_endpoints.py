@@ -83,6 +83,7 @@ def test_the_callers_azure_client_and_a_model_for_each_job(graph, model, environ
     path = "/openai/deployments/{}?api-version=2024-10-21".format
     assert {(call.kind, call.path) for call in model.calls} == {
         ("report", path("writer/chat/completions")),
+        ("plan", path("reader/chat/completions")),
         ("map", path("reader/chat/completions")),
         ("reduce", path("reader/chat/completions")),
         ("embed", path("embedder/embeddings")),

@@ -202,13 +202,17 @@ def assert_sound(tree, sketch, limits=LIMITS, counter=WORDS):
         assert not parent.records
     graph = sketch.graph()
     assert Counter(r.id for r in tree.root.all_records()) == Counter(r.id for r in graph)
+    renamed = {record for record in tree.leaf_of if record.key in sketch.names}
     about = Counter()
     for record in tree.leaf_of:
         for one in {record, record.source, record.target}:
             about[one] += counter.line(tagged_text(record))
     for leaf in tree.root.leaves():
         assert leaf.records
-        assert leaf.tokens == sum(counter.line(tagged_text(record)) for record in leaf.records)
+        # An untouched leaf is not measured again when a namesake elsewhere gives its members tags.
+        slack = 2 * sum(bool({r, r.source, r.target} & renamed) for r in leaf.records)
+        measured = sum(counter.line(tagged_text(record)) for record in leaf.records)
+        assert abs(leaf.tokens - measured) <= slack
         assert leaf.tokens <= limits.leaf_most or len(leaf.records) == 1
         for record in leaf.records:
             assert tree.leaf_of[record] is leaf

@@ -111,7 +111,7 @@ def test_a_crowd_stops_at_the_daily_cap(villages, model, serve):
 
 
 def test_twenty_askers_and_a_refresh_under_them(graph, villages, serve):
-    client, refreshed = client_of(serve()), threading.Event()
+    client, answered, refreshed = client_of(serve()), threading.Event(), threading.Event()
 
     def keep_asking(number):
         versions = set()
@@ -120,6 +120,7 @@ def test_twenty_askers_and_a_refresh_under_them(graph, villages, serve):
             reply = list(ask(client, stream=True))[-1] if number % 2 else ask(client)
             assert reply.graphrag["sources"]
             versions.add(reply.graphrag["receipt"]["version"])
+            answered.set()
             if is_last:
                 return versions
             refreshed.wait(0.5)
@@ -127,6 +128,7 @@ def test_twenty_askers_and_a_refresh_under_them(graph, villages, serve):
     with ThreadPoolExecutor(20) as pool:
         askers = pool.map(keep_asking, range(20))
         try:
+            assert answered.wait(60)
             graph.run("MATCH (n:__Entity__) SET n.description = 'Now: ' + n.description")
             villages.refresh()
         finally:
