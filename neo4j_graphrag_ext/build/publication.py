@@ -19,6 +19,7 @@ from neo4j_graphrag_ext.index.lease import Lease
 from neo4j_graphrag_ext.index.phases import Phase
 from neo4j_graphrag_ext.index.plan import load_plan, plan_prefix
 from neo4j_graphrag_ext.index.publishing import publish
+from neo4j_graphrag_ext.parallel import each
 
 
 def publish_edition(
@@ -77,10 +78,13 @@ def _store_passages(
         wanted[id] for id in wanted if id not in stored or stored[id].details_digest != details[id]
     ]
     request.progress.expect("Saving passages", len(unsaved))
-    for batch in batched(unsaved, passages.BATCH, strict=False):
-        request.stop.check()
+
+    def save(batch: tuple[passages.Passage, ...]) -> None:
         passages.save_passages(lease, batch, edition.stamps)
         request.progress.advance("Saving passages", len(batch))
+
+    # One batch is put together while Neo4j stores others.
+    each(save, list(batched(unsaved, passages.BATCH, strict=False)), 3, request.stop.branch())
     for passage in unsaved:
         has_vector = passage.id in stored and stored[passage.id].has_vector
         stored[passage.id] = passages.StoredPassage(details[passage.id], has_vector)
