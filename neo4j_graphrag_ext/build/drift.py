@@ -9,12 +9,11 @@ from neo4j_graphrag_ext.build.planning.tree import Tree
 from neo4j_graphrag_ext.build.update import Update
 from neo4j_graphrag_ext.errors import DatabaseError
 from neo4j_graphrag_ext.graph.records import Graph
-from neo4j_graphrag_ext.index.indexes import FORMAT
+from neo4j_graphrag_ext.index.indexes import FORMAT, REBUILD_AT
 from neo4j_graphrag_ext.results.usage import StageUsage
 
 logger = logging.getLogger(__name__)
 
-REBUILD_AT = 0.15
 _CHURN_BETWEEN_TRIALS = 0.05
 _NOISE_IN_REPORTS = 2  # in a small tree, one report more is a large share
 

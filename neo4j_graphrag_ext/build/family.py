@@ -104,9 +104,8 @@ def family_as_stored(database: Database, settings: Settings) -> Family | None:
 
 def stored_family(database: Database, settings: Settings) -> IndexState | None:
     """The index whose recipe a refresh would follow, if there is one yet."""
-    address = _stored_address(settings, known_addresses(database))
-    stored = list_indexes(database, address.family)
-    return _last_configured(stored) if stored else None
+    family = family_as_stored(database, settings)
+    return _last_configured(family.stored) if family else None
 
 
 def _stored_address(settings: Settings, known: list[Address]) -> Address:

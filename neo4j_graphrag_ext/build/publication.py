@@ -80,7 +80,7 @@ def _store_passages(
     request.progress.expect("Saving passages", len(unsaved))
 
     def save(batch: tuple[passages.Passage, ...]) -> None:
-        passages.save_passages(lease, batch, edition.stamps)
+        passages.save_passages(lease, batch, edition.stamps, details)
         request.progress.advance("Saving passages", len(batch))
 
     # One batch is put together while Neo4j stores others.

@@ -2,12 +2,11 @@
 
 from typing import Literal
 
-from neo4j_graphrag_ext.build.drift import REBUILD_AT
 from neo4j_graphrag_ext.build.family import Target, find_family
 from neo4j_graphrag_ext.build.spending import priced
 from neo4j_graphrag_ext.graph.database import Database
 from neo4j_graphrag_ext.graph.reader import read_graph
-from neo4j_graphrag_ext.index.indexes import IndexState, Recipe, list_indexes
+from neo4j_graphrag_ext.index.indexes import REBUILD_AT, IndexState, Recipe, list_indexes
 from neo4j_graphrag_ext.index.naming import IndexName, named_indexes, no_index_yet
 from neo4j_graphrag_ext.index.phases import Phase
 from neo4j_graphrag_ext.index.runs import history, spending_by_day

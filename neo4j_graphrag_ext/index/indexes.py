@@ -13,6 +13,8 @@ from neo4j_graphrag_ext.index.ids import digest, index_tag
 from neo4j_graphrag_ext.index.phases import Phase
 
 FORMAT = 2
+REBUILD_AT = 0.15
+"""The drift from which a rebuild is advised."""
 
 _CYPHER = statements.load("indexes")
 

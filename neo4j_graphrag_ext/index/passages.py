@@ -1,6 +1,6 @@
 """Passages: the records as stored. One counts as published once its leaf lists it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import batched
@@ -59,8 +59,11 @@ def stored_passages(
     return {id: StoredPassage(*rest) for page in pages for id, *rest in page["page"]}
 
 
-def save_passages(lease: Lease, passages: Sequence[Passage], stamps: Stamps) -> None:
-    rows = [_row(passage, stamps) for passage in passages]
+def save_passages(
+    lease: Lease, passages: Sequence[Passage], stamps: Stamps, details: Mapping[str, str]
+) -> None:
+    """`details` holds each one's `details_digest`, by id."""
+    rows = [_row(passage, stamps, details[passage.id]) for passage in passages]
     lease.write(_CYPHER["save"], rows=rows, scope=lease.tag)
 
 
@@ -107,7 +110,7 @@ def _ends_of_claim(record: Record) -> list[str | None]:
     return [end.key if end else None for end in ends]
 
 
-def _row(passage: Passage, stamps: Stamps) -> dict[str, Any]:
+def _row(passage: Passage, stamps: Stamps, details: str) -> dict[str, Any]:
     records = passage.records
     columns: dict[str, list[str]] = {
         "kinds": [record.kind for record in records],
@@ -132,7 +135,7 @@ def _row(passage: Passage, stamps: Stamps) -> dict[str, Any]:
         "text": text,
         "search_words": f"{words} {values}".strip() or None,
         "lookup": lookup_tokens(records),
-        "sources_digest": details_digest(passage, stamps),
+        "sources_digest": details,
         "changed_at": time_of(latest) if latest else None,
         "added_at": [time_of(added) for added, _ in times] if latest else None,
         "edited_at": [time_of(edited) for _, edited in times] if latest else None,
